@@ -1,0 +1,29 @@
+//! The Python extension: borrow arrays, release the GIL, call a kernel. Python validates first.
+
+mod measures;
+mod recovery;
+mod runner;
+mod table;
+mod vectors;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+fn _kernels(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add("METRICS", crate::recovery::Scores::NAMES)?;
+    module.add("EXACT_UP_TO", crate::recovery::EXACT_UP_TO)?;
+    module.add_class::<runner::Runner>()?;
+    module.add_class::<table::PyTable>()?;
+    module.add_function(wrap_pyfunction!(runner::simd_levels, module)?)?;
+    module.add_function(wrap_pyfunction!(runner::choose_simd, module)?)?;
+    module.add_function(wrap_pyfunction!(measures::evaluate, module)?)?;
+    module.add_function(wrap_pyfunction!(measures::normal_quantiles, module)?)?;
+    module.add_function(wrap_pyfunction!(recovery::refactor, module)?)?;
+    module.add_function(wrap_pyfunction!(recovery::held_out, module)?)?;
+    module.add_function(wrap_pyfunction!(recovery::score, module)?)?;
+    module.add_function(wrap_pyfunction!(vectors::isotonic, module)?)?;
+    module.add_function(wrap_pyfunction!(vectors::distance, module)?)?;
+    module.add_function(wrap_pyfunction!(vectors::matrix_loadings, module)?)?;
+    Ok(())
+}

@@ -1,0 +1,191 @@
+//! Run-time choice of instruction set.
+//!
+//! A kernel is written once as plain loops and compiled once per level by [`vectorized!`]. Rust
+//! neither fuses nor reorders floating-point operations, so every level gives the same bits.
+
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Level {
+    Portable = 1,
+    Avx2,
+    Avx512,
+}
+
+static CHOSEN: AtomicU8 = AtomicU8::new(0);
+
+impl Level {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Portable => "portable",
+            Self::Avx2 => "avx2",
+            Self::Avx512 => "avx512",
+        }
+    }
+
+    /// The levels that this processor runs, slowest first.
+    pub fn available() -> Vec<Self> {
+        #[allow(unused_mut)]
+        let mut levels = vec![Self::Portable];
+        #[cfg(target_arch = "x86_64")]
+        {
+            use std::arch::is_x86_feature_detected as has;
+            if has!("avx2") && has!("popcnt") {
+                levels.push(Self::Avx2);
+                if has!("avx512f") && has!("avx512vl") && has!("avx512dq") && has!("avx512vpopcntdq") {
+                    levels.push(Self::Avx512);
+                }
+            }
+        }
+        levels
+    }
+
+    /// Makes this the level of the whole process, if the processor runs it.
+    pub fn choose(self) -> bool {
+        let runs = Self::available().contains(&self);
+        if runs {
+            CHOSEN.store(self as u8, Relaxed);
+        }
+        runs
+    }
+
+    #[inline]
+    pub fn current() -> Self {
+        match CHOSEN.load(Relaxed) {
+            0 => Self::detect(),
+            1 => Self::Portable,
+            2 => Self::Avx2,
+            _ => Self::Avx512,
+        }
+    }
+
+    #[cold]
+    fn detect() -> Self {
+        let best = Self::available().pop().unwrap_or(Self::Portable);
+        best.choose();
+        best
+    }
+}
+
+/// Defines a function whose body is compiled for every [`Level`].
+///
+/// Slices arrive as arguments, not captures, so the compiler knows that they do not overlap.
+/// Whatever the body calls must be `#[inline(always)]` to share its instruction set.
+macro_rules! vectorized {
+    ($(#[$meta:meta])* $vis:vis fn $name:ident $([$($generics:tt)*])?
+        ($($argument:ident: $kind:ty),* $(,)?) $(-> $result:ty)? $body:block) => {
+        $(#[$meta])*
+        #[inline]
+        $vis fn $name $(<$($generics)*>)? ($($argument: $kind),*) $(-> $result)? {
+            #[inline(always)]
+            fn body $(<$($generics)*>)? ($($argument: $kind),*) $(-> $result)? $body
+            #[cfg(target_arch = "x86_64")]
+            {
+                use $crate::runtime::simd::Level;
+                #[target_feature(enable = "avx2,popcnt")]
+                fn avx2 $(<$($generics)*>)? ($($argument: $kind),*) $(-> $result)? {
+                    body($($argument),*)
+                }
+                #[target_feature(enable = "avx512f,avx512vl,avx512dq,avx512vpopcntdq,popcnt")]
+                fn avx512 $(<$($generics)*>)? ($($argument: $kind),*) $(-> $result)? {
+                    body($($argument),*)
+                }
+                match Level::current() {
+                    // SAFETY: a level is only ever chosen after its features were detected.
+                    Level::Avx512 => return unsafe { avx512($($argument),*) },
+                    Level::Avx2 => return unsafe { avx2($($argument),*) },
+                    Level::Portable => {}
+                }
+            }
+            body($($argument),*)
+        }
+    };
+}
+pub(crate) use vectorized;
+
+pub const LANES: usize = 8;
+
+/// Adds the lanes of an accumulator in a fixed order.
+#[inline(always)]
+pub fn total(lanes: [f64; LANES]) -> f64 {
+    // Without the barrier LLVM splits the whole loop before it into two-lane vectors.
+    let lanes = std::hint::black_box(lanes);
+    ((lanes[0] + lanes[4]) + (lanes[2] + lanes[6])) + ((lanes[1] + lanes[5]) + (lanes[3] + lanes[7]))
+}
+
+/// eˣ for x ≤ 700 to about 2 ulp, without branches or calls, so that loops over it vectorise.
+#[inline(always)]
+pub fn exp(x: f64) -> f64 {
+    const ROUNDER: f64 = 6_755_399_441_055_744.0; // 1.5·2⁵²: adding it leaves the integer in the low bits
+    const LN2_HIGH: f64 = 0.693_147_180_369_123_8;
+    const LN2_LOW: f64 = 1.908_214_929_270_587_7e-10;
+    let x = if x < -700.0 { -700.0 } else { x };
+    let shifted = x * std::f64::consts::LOG2_E + ROUNDER;
+    let power = shifted - ROUNDER;
+    let r = (x - power * LN2_HIGH) - power * LN2_LOW;
+    let (r2, r4) = (r * r, (r * r) * (r * r));
+    let low = (1.0 + r) + r2 * (1.0 / 2.0 + r * (1.0 / 6.0));
+    let middle = (1.0 / 24.0 + r * (1.0 / 120.0)) + r2 * (1.0 / 720.0 + r * (1.0 / 5040.0));
+    let high = (1.0 / 40_320.0 + r * (1.0 / 362_880.0))
+        + r2 * (1.0 / 3_628_800.0 + r * (1.0 / 39_916_800.0))
+        + r4 * (1.0 / 479_001_600.0);
+    (low + r4 * (middle + r4 * high)) * f64::from_bits(shifted.to_bits().wrapping_add(1023) << 52)
+}
+
+/// `out[k] = table[index[k]]`, fastest when the indices lie near each other.
+#[inline]
+pub fn look_up(table: &[f64], index: &[u32], out: &mut [f64]) {
+    assert_eq!(index.len(), out.len());
+    #[cfg(target_arch = "x86_64")]
+    if Level::current() == Level::Avx512 && table.len() >= WINDOW && !index.is_empty() {
+        // SAFETY: the level was detected, and the lengths were checked above.
+        return unsafe { look_up_in_registers(table, index, out) };
+    }
+    gather(table, index, out);
+}
+
+/// `out[k] = table[index[k]]` for scattered indices.
+#[inline]
+pub fn gather(table: &[f64], index: &[u32], out: &mut [f64]) {
+    for (value, &at) in out.iter_mut().zip(index) {
+        *value = table[at as usize];
+    }
+}
+
+/// Entries of a look-up table that fit in four AVX-512 registers.
+pub const WINDOW: usize = 32;
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx512f,avx512vl")]
+unsafe fn look_up_in_registers(table: &[f64], index: &[u32], out: &mut [f64]) {
+    use std::arch::x86_64::*;
+    let count = index.len();
+    let typical = (index[0] + index[count / 3] + index[2 * count / 3] + index[count - 1]) as usize / 4;
+    let first = typical.saturating_sub(WINDOW / 2).min(table.len() - WINDOW);
+    // SAFETY: the window lies inside `table`, and masks keep every access inside `index` and `out`.
+    unsafe {
+        let window = table.as_ptr().add(first);
+        let (t0, t1) = (_mm512_loadu_pd(window), _mm512_loadu_pd(window.add(8)));
+        let (t2, t3) = (_mm512_loadu_pd(window.add(16)), _mm512_loadu_pd(window.add(24)));
+        let mut step = |at: usize, live: __mmask8| {
+            let raw = _mm256_maskz_loadu_epi32(live, index.as_ptr().add(at).cast());
+            let slot = _mm512_sub_epi64(_mm512_cvtepu32_epi64(raw), _mm512_set1_epi64(first as i64));
+            let upper = _mm512_test_epi64_mask(slot, _mm512_set1_epi64(16));
+            let (low, high) = (_mm512_permutex2var_pd(t0, slot, t1), _mm512_permutex2var_pd(t2, slot, t3));
+            _mm512_mask_storeu_pd(out.as_mut_ptr().add(at), live, _mm512_mask_blend_pd(upper, low, high));
+            let mut outside = _mm512_mask_test_epi64_mask(live, slot, _mm512_set1_epi64(-(WINDOW as i64)));
+            while outside != 0 {
+                let lane = at + outside.trailing_zeros() as usize;
+                out[lane] = table[index[lane] as usize];
+                outside &= outside - 1;
+            }
+        };
+        let whole = count - count % LANES;
+        for at in (0..whole).step_by(LANES) {
+            step(at, 0xff);
+        }
+        if whole < count {
+            step(whole, (1 << (count - whole)) - 1);
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! A table of responses, held as vectors along either axis.
+
+mod codes;
+mod pack;
+mod patterns;
+mod vectors;
+
+pub use codes::{Codes, MISSING};
+pub use pack::{Cell, Infinite};
+pub use patterns::Patterns;
+pub use vectors::{Totals, Vectors};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Axis {
+    Rows,
+    Columns,
+}
+
+/// Both axes are kept, since every method treats them alike.
+pub struct Table {
+    rows: Vectors,
+    columns: Vectors,
+}
+
+impl Table {
+    pub fn from_rows(rows: Vectors) -> Self {
+        Self { columns: rows.transposed(), rows }
+    }
+
+    pub fn shape(&self) -> (usize, usize) {
+        (self.rows.count(), self.columns.count())
+    }
+
+    pub fn along(&self, axis: Axis) -> &Vectors {
+        match axis {
+            Axis::Rows => &self.rows,
+            Axis::Columns => &self.columns,
+        }
+    }
+
+    pub fn transposed(self) -> Self {
+        Self { rows: self.columns, columns: self.rows }
+    }
+
+    /// The block at the rising positions `rows` and `columns`.
+    pub fn select(&self, rows: &[u32], columns: &[u32]) -> Self {
+        Self::from_rows(self.rows.select(rows, columns))
+    }
+
+    /// The 0/1 table of which cells lie above the level numbered `cut`.
+    pub fn above(&self, cut: u32) -> Self {
+        Self::from_rows(match &self.rows {
+            Vectors::Graded(codes) => Vectors::Binary(codes.above(cut)),
+            binary => binary.clone(),
+        })
+    }
+}
+
+/// The positions `0..count`.
+pub fn all(count: usize) -> Vec<u32> {
+    (0..count as u32).collect()
+}
