@@ -1,0 +1,35 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+export VIRTUAL_ENV := $(abspath $(VENV))
+export PATH := $(VIRTUAL_ENV)/bin:$(PATH)
+
+.PHONY: build demo test lint format
+
+$(BIN)/maturin:
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet "maturin>=1.9,<2"
+
+build: $(BIN)/maturin
+	$(BIN)/maturin develop --release --quiet $(if $(EXTRAS),--extras $(EXTRAS))
+
+demo: build
+	$(BIN)/refactor-rs analyze --example ability
+
+test lint format: EXTRAS = dev
+
+test: build
+	cargo test --release --quiet
+	$(BIN)/pytest -q
+
+lint: build
+	cargo fmt --check
+	cargo clippy --quiet --all-targets --features python -- -D warnings
+	$(BIN)/ruff format --check .
+	$(BIN)/ruff check .
+	$(BIN)/mypy
+
+format: build
+	cargo fmt
+	$(BIN)/ruff check --fix-only --quiet .
+	$(BIN)/ruff format --quiet .

@@ -1,0 +1,47 @@
+"""The public names, which `refactor_rs` serves."""
+
+from .association.images import image
+from .association.latent import LatentCorrelation, tetrachoric
+from .association.names import NAMES as ASSOCIATIONS
+from .core.errors import DataError, OptionError, RefactorError, SizeError
+from .core.threads import get_threads, set_threads
+from .data.embedded import example
+from .data.read import read
+from .data.responses import Responses
+from .factor.classical import Unidimensionality, unidimensionality
+from .recovery.api import compare, refactor, verifactor
+from .recovery.distance import distance_correlation, partial_distance_correlation
+from .recovery.isotonic import isotonic_regression
+from .recovery.metrics import ALL as METRICS
+from .recovery.results import Comparison, RefactorResult, VerifactorResult
+from .report.analysis import Report, analyze
+
+__all__ = [
+    "ASSOCIATIONS",
+    "METRICS",
+    "Comparison",
+    "DataError",
+    "LatentCorrelation",
+    "OptionError",
+    "RefactorError",
+    "RefactorResult",
+    "Report",
+    "Responses",
+    "SizeError",
+    "Unidimensionality",
+    "VerifactorResult",
+    "analyze",
+    "compare",
+    "distance_correlation",
+    "example",
+    "get_threads",
+    "image",
+    "isotonic_regression",
+    "partial_distance_correlation",
+    "read",
+    "refactor",
+    "set_threads",
+    "tetrachoric",
+    "unidimensionality",
+    "verifactor",
+]

@@ -1,0 +1,1 @@
+"""Measures of association, and the images they make."""

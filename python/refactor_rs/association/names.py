@@ -1,0 +1,94 @@
+"""The associations by name, and a user's own."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ..core.errors import OptionError
+from ..core.options import one_of
+from ..core.types import Array
+from ..data.packed import Packed
+
+BINARY = (
+    *("quadrant", "phi", "tetrachoric", "agreement", "dot", "covariance", "yule_q", "yule_y", "loevinger"),
+    *("kappa", "krippendorff", "gwet", "cramer_v", "goodman_kruskal_tau", "uncertainty", "jaccard", "ochiai"),
+)
+GRADED = ("quadrant", "pearson", "spearman", "kendall", "covariance", "dot")
+NAMES = tuple(dict.fromkeys(BINARY + GRADED))
+ZERO_CELL = ("guarded", "add", "none")
+CENTRES = ("split", "median")
+
+TableFunction: TypeAlias = Callable[[Array, Array, Array, Array], Any]
+Measure: TypeAlias = str | TableFunction
+#: One measure for both images, or (that of the row image, that of the column image).
+AssociationLike: TypeAlias = Measure | tuple[Measure, Measure]
+Spec: TypeAlias = tuple[Measure, str]
+
+
+@dataclass(frozen=True)
+class Association:
+    name: str
+    #: What the kernels take, for the row image and the column image.
+    specs: tuple[Spec, Spec]
+
+
+def defaults(data: Packed) -> tuple[str, ...]:
+    """The associations that fit the data."""
+    return BINARY[:3] if data.table.binary else GRADED[:3]
+
+
+def resolve(association: AssociationLike, data: Packed, zero_cell: str, centre: str) -> Association:
+    pair = association if isinstance(association, (tuple, list)) else (association, association)
+    if len(pair) != 2:
+        raise OptionError(
+            f"association={association!r} is not a measure or a (rows, columns) pair. For several, use rf.compare()."
+        )
+    rows, columns = (spec(measure, data, zero_cell, centre) for measure in pair)
+    return Association("/".join(dict.fromkeys(map(name_of, pair))), (rows, columns))
+
+
+def name_of(measure: Measure) -> str:
+    return measure if isinstance(measure, str) else getattr(measure, "__name__", "custom").strip("<>")
+
+
+def spec(measure: Measure, data: Packed, zero_cell: str = "guarded", centre: str = "split") -> Spec:
+    one_of("zero_cell", zero_cell, ZERO_CELL)
+    one_of("centre", centre, CENTRES)
+    if not callable(measure):
+        one_of("association", measure, NAMES)
+    if not data.table.binary and measure not in (*GRADED, "phi"):
+        low, high = data.table.ends
+        raise OptionError(
+            f"The association {name_of(measure)!r} needs two response values, but the data have "
+            f"{len(data.table.levels):,}, from {low:g} to {high:g}. Use one of: {', '.join(GRADED)}."
+        )
+    if callable(measure):
+        return _checked(measure), zero_cell
+    return "blomqvist" if (measure, centre) == ("quadrant", "median") else measure, zero_cell
+
+
+def _checked(function: TableFunction) -> TableFunction:
+    """`function` as the kernels need it: one float for each table, the same in both directions."""
+    name = name_of(function)
+
+    def call(a: Array, b: Array, c: Array, d: Array) -> Array:
+        with np.errstate(all="ignore"):
+            values, swapped = (np.asarray(function(*np.array(cells)), float) for cells in ([a, b, c, d], [a, c, b, d]))
+        if values.shape != a.shape:
+            raise OptionError(
+                f"The association {name!r} returned shape {values.shape} for {len(a)} tables. "
+                "It must take the arrays a, b, c, d and return one value for each table."
+            )
+        if not (same := np.isclose(values, swapped, equal_nan=True)).all():
+            at = int(np.argmin(same))
+            raise OptionError(
+                f"The association {name!r} gives {values[at]:g} for a, b, c, d = {a[at]:g}, {b[at]:g}, {c[at]:g}, "
+                f"{d[at]:g} but {swapped[at]:g} with b and c swapped. An image must be symmetric; average the two."
+            )
+        return np.ascontiguousarray(values)
+
+    return call

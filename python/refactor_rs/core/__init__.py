@@ -1,0 +1,1 @@
+"""Errors, results, options and threads: what every other layer shares."""

@@ -1,0 +1,24 @@
+"""Example data sets. The NOTICE file gives their collectors and licences."""
+
+from pathlib import Path
+
+import numpy as np
+
+from ..core.options import one_of
+from .responses import Responses
+
+#: name → (the leading columns that are items, credit)
+EXAMPLES = {
+    "ability": (16, "ICAR reasoning items; Condon and Revelle (2014), from the R package psychTools."),
+    "bfi": (25, "Personality items of the SAPA project; Revelle, from the R package psych."),
+    "lsat6": (5, "Law School Admission Test, section 6; Bock and Lieberman (1970), from the R package psych."),
+    "lsat7": (5, "Law School Admission Test, section 7; Bock and Lieberman (1970), from the R package psych."),
+}
+
+
+def example(name: str) -> Responses:
+    """An embedded data set: `ability`, `bfi`, `lsat6` or `lsat7`."""
+    count, credit = EXAMPLES[one_of("name", name, EXAMPLES)]
+    header, *lines = (Path(__file__).parent / "examples" / f"{name}.csv").read_text().splitlines()
+    values = np.array([[cell or "nan" for cell in line.split(",")[:count]] for line in lines], dtype=float)
+    return Responses(values, header.split(",")[:count], notes=(f"Source: {credit}",))

@@ -1,0 +1,108 @@
+"""Responses as the kernels hold them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from .._kernels import Runner, Table
+from ..core.errors import DataError, counted, listed
+from ..core.limits import check_memory
+from ..core.types import Array, Data, Labels
+from .responses import Responses, as_responses, take
+
+_KERNEL_TYPES = frozenset(map(np.dtype, ["u1", "i1", "i4", "i8", "f4", "f8"]))
+#: Squares and their sums must stay finite and above zero.
+_LARGEST, _SMALLEST = 1e60, 1e-60
+
+
+@dataclass(frozen=True)
+class Packed:
+    """A kernel table, and which rows and columns of `source` it holds."""
+
+    table: Table
+    source: Responses
+    rows: Array
+    columns: Array
+    notes: tuple[str, ...]
+
+    @cached_property
+    def items(self) -> Labels:
+        return take(self.source.items, self.columns)
+
+    @cached_property
+    def respondents(self) -> Labels:
+        return take(self.source.respondents, self.rows)
+
+    @cached_property
+    def values(self) -> Array:
+        """The same cells as floats, with two values read as 0 and 1."""
+        check_memory(16 * len(self.rows) * len(self.columns), "A full copy of the table", "Use a sample of it.")
+        values = self.source.values
+        if values.shape != self.table.shape:
+            values = values[np.ix_(self.rows, self.columns)]
+        low, high = self.table.ends
+        values = values.astype(float, copy=False)
+        if self.table.binary and not {low, high} <= {0, 1}:
+            return np.where(np.isnan(values), np.nan, values == high)
+        return values
+
+    def keeping(self, rows: Array | None = None, columns: Array | None = None, *, why: str) -> Packed:
+        """Only the rows and columns marked true, with a note that names the others."""
+        notes, kept = list(self.notes), []
+        for keep, noun, count in zip((rows, columns), ("respondent", "item"), self.table.shape, strict=True):
+            kept.append(np.arange(count, dtype=np.uint32) if keep is None else np.flatnonzero(keep).astype(np.uint32))
+            if keep is not None and (lost := count - len(kept[-1])):
+                labels = self.items if noun == "item" else self.respondents
+                names = listed((labels[at] for at in np.flatnonzero(~keep).tolist()), lost)
+                notes.append(f"Set aside {counted(lost, noun)} {why}: {names}.")
+        if len(notes) == len(self.notes):
+            return self
+        table = self.table.select(*kept)
+        return replace(self, table=table, rows=self.rows[kept[0]], columns=self.columns[kept[1]], notes=tuple(notes))
+
+    def observed(self) -> Packed:
+        """Without the rows and columns that hold no response."""
+        if self.table.complete:
+            return self
+        return self.keeping(self.table.totals(True)[0] > 0, self.table.totals(False)[0] > 0, why="with no responses")
+
+    def varying(self) -> Packed:
+        """Without the constant items either."""
+        observed = self.observed()
+        return observed.keeping(columns=observed.table.totals(False)[2] > 0, why="that everyone answered alike")
+
+    def require(self, rows: int, columns: int, purpose: str) -> Packed:
+        n, p = self.table.shape
+        if n < rows or p < columns:
+            raise DataError(
+                f"{purpose} needs at least {counted(rows, 'respondent')} and {counted(columns, 'item')}, but the data "
+                f"have {n:,} and {p:,}. {' '.join(self.notes)}".strip()
+            )
+        return self
+
+
+def pack(data: Data | Packed, runner: Runner) -> Packed:
+    if isinstance(data, Packed):
+        return data
+    source = as_responses(data)
+    values = source.values.view(np.uint8) if source.values.dtype == bool else source.values
+    if values.dtype not in _KERNEL_TYPES or not values.flags.aligned:
+        values = values.astype(float)
+    table = Table.pack(values, runner)
+    if table is None or (table.ends[0] < table.ends[1] and max(map(abs, table.ends)) > _LARGEST):
+        row, column = np.argwhere(np.abs(values.astype(float)) > _LARGEST)[0]
+        raise DataError(
+            f"Item {source.items[column]!r} holds {values[row, column]} for respondent {source.respondents[row]!r}. "
+            f"Responses must lie within ±{_LARGEST:g}; use NaN for a missing one."
+        )
+    low, high = table.ends
+    if low > high or (not table.complete and not table.totals(False)[0].any()):
+        raise DataError("Every cell is missing. Check the columns chosen and the missing codes.")
+    if not table.binary and high - low < _SMALLEST:
+        raise DataError(f"The responses span only {high - low:g}. Rescale them to span at least {_SMALLEST:g}.")
+    recoded = table.binary and low < high and (low, high) != (0, 1)
+    notes = source.notes + ((f"Read {low:g} as 0 and {high:g} as 1.",) if recoded else ())
+    return Packed(table, source, np.arange(len(values)), np.arange(values.shape[1]), notes)

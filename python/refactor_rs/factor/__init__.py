@@ -1,0 +1,1 @@
+"""Factor models of the item image, and the classical indices."""

@@ -1,0 +1,1 @@
+"""Refactor and Verifactor, with their metrics and baselines."""

@@ -1,0 +1,68 @@
+"""Distance correlation (Székely and Rizzo, 2007 and 2014)."""
+
+import math
+from typing import Any
+
+from .. import _kernels
+from ..core.arrays import finite, real
+from ..core.errors import DataError
+from ..core.threads import INLINE, runner
+from ..core.types import Array
+
+_SMALL = 4000
+
+
+def distance_correlation(x: Any, y: Any, bias_corrected: bool = False, *, threads: int | None = None) -> float:
+    """The distance correlation of paired samples, in O(n) memory; O(n log n) time if both are one-dimensional.
+
+    Args:
+        x: n values, or n points as rows.
+        y: The same number of values or points, of any dimension.
+        bias_corrected: Give the bias-corrected *square*, as `energy::bcdcor` does. It needs 4 points
+            and can be negative.
+        threads: Overrides `set_threads`.
+
+    Returns:
+        The correlation; 0 if either sample is constant.
+    """
+    square = statistics({"x": x, "y": y}, bias_corrected, threads=threads)[1]
+    return square if bias_corrected else math.sqrt(max(square, 0.0))
+
+
+def partial_distance_correlation(x: Any, y: Any, z: Any, *, threads: int | None = None) -> float:
+    """The bias-corrected distance correlation of `x` and `y` once `z` is removed, as `energy::pdcor`.
+
+    It is 0 if `z` accounts for all of either sample.
+    """
+    return statistics({"x": x, "y": y, "z": z}, True, threads=threads)[1]
+
+
+def statistics(
+    samples: dict[str, Any], bias_corrected: bool, exponent: float = 1.0, threads: int | None = None
+) -> tuple[float, float, float, float]:
+    """The first two samples' squared covariance, correlation (given a third), and variances."""
+    points = [_points(name, sample) for name, sample in samples.items()]
+    counts = [len(sample) for sample in points]
+    if min(counts) != max(counts):
+        sizes = " and ".join(f"{name} has {count:,}" for name, count in zip(samples, counts, strict=True))
+        raise DataError(f"The samples must be paired, but {sizes} observations. Give each one row for every case.")
+    if bias_corrected and counts[0] < 4:
+        raise DataError(f"The bias-corrected statistic needs at least 4 observations, but there are {counts[0]}.")
+    run = (
+        INLINE
+        if threads is None and counts[0] * (points[0].shape[1] + points[1].shape[1]) < _SMALL
+        else runner(threads)
+    )
+    found = _kernels.distance(points, exponent, bool(bias_corrected), run)
+    if found is None:
+        for name, sample in zip(samples, points, strict=True):
+            finite(name, sample)
+    assert found is not None
+    return found
+
+
+def _points(name: str, sample: Any) -> Array:
+    array = real(name, sample)
+    if array.ndim not in (1, 2) or array.size == 0:
+        raise DataError(f"{name} has shape {array.shape}. Give n values, or n points as the rows of a table.")
+    return array[:, None] if array.ndim == 1 else array

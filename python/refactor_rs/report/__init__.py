@@ -1,0 +1,1 @@
+"""The whole analysis of one table, and its forms of output."""
