@@ -7,7 +7,7 @@ use refactor_rs::association::{Formula, Measure, ZeroCell, bivariate, normal};
 use refactor_rs::image::{Image, LookupCache};
 use refactor_rs::isotonic::{concordance::Concordance, fit_ordered};
 use refactor_rs::random::Random;
-use refactor_rs::runtime::simd::{exp, look_up};
+use refactor_rs::runtime::{look_up::look_up, simd::exp};
 use refactor_rs::table::{Axis, MISSING, Patterns, Table, Vectors};
 use refactor_rs::{Work, sort};
 
@@ -81,7 +81,7 @@ proptest! {
     #[test]
     fn look_ups_reach_past_the_register_window(index in prop::collection::vec(0..90u32, 0..70)) {
         let (table, mut out): (Vec<f64>, _) = ((0..90).map(f64::from).collect(), vec![0.0; index.len()]);
-        look_up(&table, &index, &mut out);
+        look_up([0..index.len() / 3, index.len() / 3..index.len()].into_iter().map(|span| (span, &table[..])), &index, &mut out);
         prop_assert_eq!(out, index.into_iter().map(f64::from).collect::<Vec<_>>());
     }
 

@@ -45,6 +45,9 @@ def test_too_little_to_analyse(call, data):
         ({"association": ["phi", "dot", "kappa"]}, "compare"),
         ({"association": lambda a, b, c, d: a / (a + b)}, "symmetric"),
         ({"association": lambda a, b, c, d: 1.0}, "one value for each"),
+        ({"association": lambda a, b, c, d: a if a > 0 else d}, "vectorize"),
+        ({"predictor": "pseudoinverse", "rank": 5}, "held-in block's 4"),
+        ({"folds": (np.r_[NAN, np.arange(29) % 2], 2)}, "row 0 is NaN"),
         ({"estimator": "ml"}, "minres, eigen"),
         ({"metrics": ["auc", "r3"]}, "'r3'"),
         ({"rank": 9}, "from 1 to 8"),
@@ -76,9 +79,9 @@ def test_binary_measures_refuse_graded_data():
 
 def test_an_exception_in_a_users_function_reaches_the_caller():
     def broken(a, b, c, d):
-        raise KeyError("mine")
+        return {2: a}[len(a)]
 
-    with pytest.raises(KeyError, match="mine"):
+    with pytest.raises(KeyError):
         rf.verifactor(responses(300, 20), broken)
 
 

@@ -236,3 +236,45 @@ def test_input_is_never_modified():
     rf.verifactor(values, predictor="pseudoinverse", rank=2, metrics="all")
     rf.refactor(values, rank=2)
     assert_array_equal(values, kept)
+
+
+def test_a_pseudoinverse_prediction_of_0_is_not_ranked():
+    values = np.array([[0, 1, 1, 1, 1], [0, 1, 0, 0, 0], [0, 0, 1, 0, 0], [1, 0, 0, 0, 0]])
+    assert rf.verifactor(values, folds=halves(values), predictor="pseudoinverse").blocks["auc"][3] == 0.5
+
+
+def test_groups_with_no_link_are_named():
+    values = responses(200, 10)
+    values[:100, :5] = values[100:, 5:] = NAN
+    assert said(rf.refactor(values), "2 groups", "0, 1, 2, 3, 4; 5, 6")
+    with pytest.raises(rf.DataError, match="2 groups"):
+        rf.unidimensionality(values)
+
+
+def test_constant_items_and_respondents_are_counted():
+    values = np.array([[1, 1, 1], [0, 1, 1], [1, 0, 1], [0, 0, 1]])
+    assert said(rf.refactor(values), "1 respondent", "1 item", "(2)")
+
+
+def test_a_perfect_scale_with_gaps_has_h_1():
+    values = [[0, 0, 0], [0, NAN, 0], [NAN, 1, 1], [1, 1, 1], [0, 0, 0], [1, 0, 0]]
+    assert rf.unidimensionality(values).indices["loevinger_h"] == pytest.approx(1, abs=1e-12)
+
+
+def test_medians_do_not_apply_to_two_values():
+    assert rf.image(pair(2, 0, 0, 3), centre="median")[0, 1] == 1
+
+
+@pytest.mark.parametrize("n", [50, 500])
+def test_a_lone_outlier_leaves_the_bias_corrected_statistic(n):
+    x, y = np.random.default_rng(0).normal(size=(2, n))
+    near, far = np.r_[10, x[1:]], np.r_[1e12, x[1:]]
+    assert rf.distance_correlation(far, x + y, True) == pytest.approx(rf.distance_correlation(near, x + y, True))
+
+
+@pytest.mark.parametrize("scale", [1e40, 1e-50])
+def test_metrics_ignore_the_scale_of_the_responses(scale):
+    values = responses(40, 9, levels=5)
+    wanted = rf.refactor(values, "covariance", metrics="all").metrics
+    del wanted["mse"]
+    assert_metrics(rf.refactor(values * scale, "covariance", metrics="all").metrics, wanted, 1e-7)

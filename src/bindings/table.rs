@@ -94,6 +94,16 @@ impl PyTable {
         [0, 1, 2].map(|at| PyArray1::from_iter(py, totals.iter().map(|own| [own.cells, own.mean, own.squares][at])))
     }
 
+    /// For each column, the first that shared rows link it to.
+    fn linked_columns<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<u32>> {
+        PyArray1::from_vec(py, py.detach(|| self.table.linked_columns()))
+    }
+
+    /// A number for each column that is the same for identical ones.
+    fn column_patterns<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<u32>> {
+        PyArray1::from_vec(py, py.detach(|| Patterns::of(self.table.along(Axis::Columns)).index))
+    }
+
     fn select(&self, py: Python, rows: PyReadonlyArray1<u32>, columns: PyReadonlyArray1<u32>) -> PyResult<Self> {
         let (rows, columns) = (rows.as_slice()?, columns.as_slice()?);
         Ok(Self { table: py.detach(|| self.table.select(rows, columns)), ends: self.ends })

@@ -1,12 +1,12 @@
 //! Pair counts of one vector against many.
 
 use super::Bits;
-use crate::runtime::simd::vectorized;
+use crate::runtime::simd::{Aligned, vectorized};
 
 /// Vectors are counted against in groups of this many.
 pub const PANEL: usize = 32;
 
-type Panel = [u32; PANEL];
+type Panel = Aligned<[u32; PANEL]>;
 
 /// Vectors interleaved by 32-bit word, so that one instruction counts against many of them.
 pub struct Panels {
@@ -28,17 +28,23 @@ fn half(words: &[u64], at: usize) -> u32 {
     (words[at / 2] >> (at % 2 * 32)) as u32
 }
 
+/// Keeps LLVM from vectorising across panels, with gathers, in place of along each.
+#[inline(always)]
+fn opaque_step() {
+    std::hint::black_box(());
+}
+
 impl Panels {
     /// `masked` also keeps which cells are observed, which [`Panels::overlaps`] needs.
     pub fn new(bits: &Bits, masked: bool) -> Self {
         let words = bits.len.div_ceil(32);
         let all = super::mask(bits.len, 0..if masked { bits.len } else { 0 });
-        let mut ones = vec![[0; PANEL]; bits.count.div_ceil(PANEL) * words];
+        let mut ones = vec![Aligned([0; PANEL]); bits.count.div_ceil(PANEL) * words];
         let mut seen = if masked { ones.clone() } else { Vec::new() };
         for vector in 0..bits.count {
             let place = |panels: &mut [Panel], source: &[u64]| {
                 for (word, panel) in panels[vector / PANEL * words..][..words].iter_mut().enumerate() {
-                    panel[vector % PANEL] = half(source, word);
+                    panel.0[vector % PANEL] = half(source, word);
                 }
             };
             place(&mut ones, bits.ones(vector));
@@ -79,14 +85,18 @@ vectorized! {
         // Up to 64 cells, the usual test, the vector stays in registers.
         if words == 1 {
             let x = half(vector, 0);
-            for (out, &y) in out.as_flattened_mut().iter_mut().zip(panels.as_flattened()) {
-                *out = join(x, y).count_ones();
+            for (out, others) in out.iter_mut().zip(panels) {
+                opaque_step();
+                for lane in 0..PANEL {
+                    out[lane] = join(x, others.0[lane]).count_ones();
+                }
             }
         } else if words == 2 {
             let (low, high) = (half(vector, 0), half(vector, 1));
             for (out, [lows, highs]) in out.iter_mut().zip(panels.as_chunks::<2>().0) {
+                opaque_step();
                 for lane in 0..PANEL {
-                    out[lane] = join(low, lows[lane]).count_ones() + join(high, highs[lane]).count_ones();
+                    out[lane] = join(low, lows.0[lane]).count_ones() + join(high, highs.0[lane]).count_ones();
                 }
             }
         } else {
@@ -95,7 +105,7 @@ vectorized! {
                 for (word, others) in panel.iter().enumerate() {
                     let x = half(vector, word);
                     for lane in 0..PANEL {
-                        sums[lane] += join(x, others[lane]).count_ones();
+                        sums[lane] += join(x, others.0[lane]).count_ones();
                     }
                 }
                 *out = sums;

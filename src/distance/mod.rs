@@ -40,7 +40,10 @@ pub fn covariances<const N: usize>(
         1.0 => CowArray::from(samples[at]),
         unit => CowArray::from(samples[at].mapv(|value| value / unit)),
     });
-    let lines = samples.each_ref().map(|sample| (sample.ncols() == 1).then(|| sample.column(0).to_vec()));
+    let mut lines = samples.each_ref().map(|sample| (sample.ncols() == 1).then(|| sample.column(0).to_vec()));
+    if bias_corrected && exponent == 1.0 && count >= 4 {
+        lines.iter_mut().flatten().for_each(|values| pull_in_extremes(values));
+    }
     let sums = if exponent == 1.0 && count >= SORTING_PAYS && lines.iter().all(Option::is_some) {
         line::sums(lines.map(Option::unwrap_or_default), work)
     } else {
@@ -62,4 +65,21 @@ fn unit(sample: ArrayView2<f64>) -> f64 {
     // As integers, magnitudes keep their order and NaN is the largest.
     let largest = f64::from_bits(sample.fold(0, |largest, value| value.abs().to_bits().max(largest)));
     if largest == 0.0 || (1e-30..1e30).contains(&largest) { 1.0 } else { largest }
+}
+
+/// Moves the highest and lowest value onto their neighbours.
+///
+/// That takes a constant from each of their distances, which U-centring would remove anyway; left
+/// in, a lone outlier would cancel every digit of the result.
+fn pull_in_extremes(values: &mut [f64]) {
+    let [low, high] = [-1.0, 1.0].map(|sign: f64| {
+        let (mut first, mut second) = (f64::NEG_INFINITY, f64::NEG_INFINITY);
+        for value in values.iter().map(|value| sign * value) {
+            if value > second {
+                (first, second) = (first.max(value), first.min(value));
+            }
+        }
+        sign * second
+    });
+    values.iter_mut().for_each(|value| *value = value.clamp(low, high));
 }

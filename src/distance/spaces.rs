@@ -4,12 +4,13 @@ use crate::bits::Bits;
 pub use crate::bits::counts::PANEL;
 use crate::bits::counts::{Overlaps, Panels};
 use crate::runtime::Work;
-use crate::runtime::simd::{WINDOW, look_up, vectorized};
+use crate::runtime::look_up::{WINDOW, look_up};
+use crate::runtime::simd::{Aligned, Lanes, vectorized};
 use crate::table::{Codes, Vectors};
 use ndarray::ArrayView2;
 use std::ops::Range;
 
-pub const TILE: usize = 8 * PANEL;
+pub const TILE: usize = 16 * PANEL;
 
 pub trait Space: Sync {
     fn tile<'a>(&'a self, members: Range<usize>, work: &'a Work) -> Box<dyn Distances + 'a>;
@@ -45,8 +46,8 @@ pub struct Line<'a>(pub &'a [f64]);
 
 impl Space for Line<'_> {
     fn tile<'a>(&'a self, members: Range<usize>, _: &'a Work) -> Box<dyn Distances + 'a> {
-        let mut others = self.0[members.clone()].to_vec();
-        others.resize(TILE, self.0[members.start]);
+        let mut others = Lanes::zeroed(TILE);
+        others[..members.len()].copy_from_slice(&self.0[members.clone()]);
         Box::new(move |point: usize, out: &mut [f64]| {
             if point < members.end + 1 || self.0[point] != self.0[point - 1] {
                 gaps(self.0[point], &others, out);
@@ -104,14 +105,14 @@ impl<'a> Hamming<'a> {
 
 impl Space for Hamming<'_> {
     fn tile<'a>(&'a self, members: Range<usize>, _: &'a Work) -> Box<dyn Distances + 'a> {
-        let mut counts = [[0; TILE]; 4];
+        let mut counts = Aligned([[0; TILE]; 4]);
         Box::new(move |point: usize, out: &mut [f64]| {
-            let [cells, first, second, both] = counts.each_mut().map(|counts| &mut counts[..out.len()]);
+            let [cells, first, second, both] = counts.0.each_mut().map(|counts| &mut counts[..out.len()]);
             let ones = self.bits.ones(point);
             if self.bits.is_complete() {
                 self.panels.differing(ones, members.start, both);
                 match &self.roots {
-                    Some(roots) => look_up(roots, both, out),
+                    Some(roots) => look_up(std::iter::once((0..out.len(), &roots[..])), both, out),
                     None => count_roots(both, out),
                 }
             } else {

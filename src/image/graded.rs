@@ -1,6 +1,6 @@
 //! Entries of an image of ordinal or continuous vectors.
 
-use super::tiles::{Entries, stride};
+use super::tiles::{Entries, HEIGHT, stride};
 use crate::association::ranks::{RankPair, categories};
 use crate::association::{Formula, Measure, replace_undefined};
 use crate::runtime::{Work, pieces};
@@ -100,6 +100,10 @@ impl Entries for MomentPairs<'_> {
 
     fn cost(&self) -> f64 {
         3.0 + self.sides[0].codes.length() as f64 * if self.complete { 0.04 } else { 0.2 }
+    }
+
+    fn height(&self) -> usize {
+        HEIGHT
     }
 }
 

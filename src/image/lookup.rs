@@ -3,8 +3,10 @@
 use super::STORED_LIMIT;
 use crate::association::{Measure, Tables};
 use crate::bits::Bits;
-use crate::runtime::simd::{WINDOW, gather, look_up, vectorized};
+use crate::runtime::look_up::{WINDOW, gather, look_up};
+use crate::runtime::simd::vectorized;
 use crate::runtime::{Work, pieces};
+use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 /// 256 MiB of address space, of which the tables that exist touch under half.
@@ -85,15 +87,16 @@ impl Lookup {
         Self { layout, values }
     }
 
-    /// Values for a complete vector with `sum` 1s against `runs` of (sum, length) of complete others.
-    pub fn runs(&self, sum: u32, runs: &[(u32, usize)], both: &[u32], out: &mut [f64]) {
-        let (cells, mut at) = (self.layout.most, 0);
-        for &(other, len) in runs {
-            let most = sum.min(other);
-            let origin = (self.layout.slot(cells, sum, other, most) - most) as usize;
-            look_up(&self.values[origin..], &both[at..at + len], &mut out[at..at + len]);
-            at += len;
-        }
+    /// Values for a complete vector with `sum` 1s against `runs` of complete others, each with one sum.
+    pub fn runs(&self, sum: u32, runs: &[(Range<usize>, u32)], both: &[u32], out: &mut [f64]) {
+        let origin = |other: u32| self.layout.slot(self.layout.most, sum, other, sum.min(other)) - sum.min(other);
+        look_up(
+            runs.iter().map(|(span, other)| {
+                (span.start.min(both.len())..span.end.min(both.len()), &self.values[origin(*other) as usize..])
+            }),
+            both,
+            out,
+        );
     }
 
     pub fn scattered(&self, tables: Tables, out: &mut [f64]) {

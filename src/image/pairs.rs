@@ -6,15 +6,29 @@ use crate::association::tetrachoric::{Margin, from_margins};
 use crate::association::{Measure, Tables};
 use crate::bits::Bits;
 use crate::bits::counts::{Overlaps, PANEL, Panels};
-use crate::runtime::Work;
+use crate::runtime::{Work, simd::Aligned};
 use std::ops::Range;
 use std::sync::Arc;
+
+type Run = (Range<usize>, u32);
+
+fn long_runs(sums: &[u32]) -> Option<Vec<Run>> {
+    let mut end = 0;
+    let span = |run: &[u32]| {
+        end += run.len();
+        (end - run.len()..end, run[0])
+    };
+    let runs: Vec<_> = sums.chunk_by(|a, b| a == b).map(span).collect();
+    (runs.len() * 8 <= sums.len()).then_some(runs)
+}
 
 pub struct BitPairs<'a> {
     left: &'a Bits,
     right: Panels,
     /// The sums of the right vectors, padded to whole panels; `None` if any cell is missing.
     sums: Option<Vec<u32>>,
+    /// For each tile, the spans of equal sums, if they are long enough to look up together.
+    runs: Vec<Option<Vec<Run>>>,
     measure: &'a Measure,
     lookup: Option<Arc<Lookup>>,
     margins: Option<Vec<Margin>>,
@@ -31,8 +45,10 @@ impl<'a> BitPairs<'a> {
     ) -> Self {
         let complete = left.is_complete() && right.is_complete();
         let padded = 0..right.count().next_multiple_of(PANEL);
-        let sums = complete.then(|| padded.map(|at| if at < right.count() { right.sum(at) } else { 0 }).collect());
-        Self { left, right: Panels::new(right, !complete), sums, measure, lookup, margins: None, undefined }
+        let sums: Option<Vec<u32>> =
+            complete.then(|| padded.map(|at| if at < right.count() { right.sum(at) } else { 0 }).collect());
+        let runs = sums.iter().flat_map(|sums| sums.chunks(WIDTH)).map(long_runs).collect();
+        Self { left, right: Panels::new(right, !complete), sums, runs, measure, lookup, margins: None, undefined }
     }
 
     /// Tetrachoric thresholds for each vector of a square image, in place of each table's own.
@@ -53,23 +69,25 @@ impl<'a> BitPairs<'a> {
 impl Entries for BitPairs<'_> {
     fn fill(&self, rows: Range<usize>, columns: Range<usize>, out: &mut [f64], _: &Work) {
         let (start, stride) = (columns.start, stride(&columns));
-        let [cells, first, second, both] = &mut [[0; WIDTH]; 4];
+        let rows = rows.zip(out.chunks_mut(stride));
+        let both = &mut Aligned([0; WIDTH]).0[..stride];
+        if let (Some(lookup), Some(runs)) = (&self.lookup, self.runs.get(start / WIDTH).and_then(Option::as_ref)) {
+            for (row, out) in rows {
+                self.right.both(self.left.ones(row), start, both);
+                lookup.runs(self.left.sum(row), runs, both, out);
+            }
+            return;
+        }
+        let [cells, first, second] = &mut Aligned([[0; WIDTH]; 3]).0;
         let (cells, first, second) = (&mut cells[..stride], &mut first[..stride], &mut second[..stride]);
-        let both = &mut both[..stride];
-        let runs = self.sums.as_ref().map(|sums| {
+        if let Some(sums) = &self.sums {
             cells.fill(self.left.length() as u32);
             second.copy_from_slice(&sums[start..start + stride]);
-            second.chunk_by(|a, b| a == b).map(|run| (run[0], run.len())).collect::<Vec<_>>()
-        });
-        let long_runs = runs.filter(|runs| runs.len() * 8 <= stride);
-        for (row, out) in rows.zip(out.chunks_mut(stride)) {
+        }
+        for (row, out) in rows {
             let ones = self.left.ones(row);
             if self.sums.is_some() {
                 self.right.both(ones, start, both);
-                if let (Some(lookup), Some(runs)) = (&self.lookup, &long_runs) {
-                    lookup.runs(self.left.sum(row), runs, both, out);
-                    continue;
-                }
                 first.fill(self.left.sum(row));
             } else {
                 self.right.overlaps(ones, self.left.seen(row), start, &mut Overlaps { cells, first, second, both });

@@ -66,7 +66,8 @@ pub(super) fn calibrate(prediction: &Prediction, rows: &Arrangement, columns: &[
         stream.consume(&cells[..cells.len() - open], work);
         cells.drain(..cells.len() - open);
     }
-    Calibration { pools: stream.pava.pools, origin, concordance: stream.concordance }
+    let unpack = |Pool { sum, weight, first }| Pool { sum, weight, first: f64::from_bits(first) };
+    Calibration { pools: stream.pava.pools.into_iter().map(unpack).collect(), origin, concordance: stream.concordance }
 }
 
 /// Adds the responses of one class of rows in one column.
@@ -113,9 +114,10 @@ struct Stream<'a> {
     levels: &'a [f64],
     origin: f64,
     slack: f64,
-    pava: Pava<f64>,
+    /// Pools are marked with the bits of a score: integers are chosen between without a branch.
+    pava: Pava<u64>,
     concordance: Concordance,
-    groups: Vec<Pool<f64>>,
+    groups: Vec<Pool<u64>>,
 }
 
 impl Stream<'_> {
@@ -130,7 +132,7 @@ impl Stream<'_> {
                 if !binary {
                     concordance.push(tied.iter().map(|cell| (cell.level, cell.copies)));
                 }
-                let empty = Pool { sum: 0.0, weight: 0.0, first: tied[0].score - *slack };
+                let empty = Pool { sum: 0.0, weight: 0.0, first: (tied[0].score - *slack).to_bits() };
                 tied.iter().fold(empty, |pool, cell| Pool {
                     sum: pool.sum + f64::from(cell.copies) * (levels[cell.level as usize] - *origin),
                     weight: pool.weight + f64::from(cell.copies),

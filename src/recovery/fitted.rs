@@ -4,15 +4,17 @@
 //! its distinct rows are kept, and a row's distances are updated from those of the row before.
 
 use super::arrange::{Arrangement, Prediction};
-use crate::distance::spaces::{Distances, PANEL, Space, TILE};
+use crate::distance::spaces::{Distances, PANEL, Space};
 use crate::isotonic::pava::Pool;
-use crate::runtime::{Work, simd::vectorized};
-use ndarray::{Array2, ArrayView2};
+use crate::runtime::Work;
+use crate::runtime::simd::{Lanes, vectorized};
+use crate::table::transpose;
 use std::ops::Range;
 
 pub(super) struct Fitted {
-    /// Distinct rows by classes of columns.
-    values: Array2<f64>,
+    /// Distinct rows by classes of columns, as positions in `fits`; then the transpose.
+    values: [Vec<u32>; 2],
+    fits: Vec<f64>,
     /// For each side, the row or column of `values` that each point has.
     lines: [Vec<u32>; 2],
     /// For each side, how many vectors each row or column of `values` stands for.
@@ -22,8 +24,10 @@ pub(super) struct Fitted {
 impl Fitted {
     pub fn new(prediction: &Prediction, [rows, columns]: &[Arrangement; 2], pools: &[Pool<f64>], work: &Work) -> Self {
         let width = columns.classes();
+        let inner = pools[1..].iter().map(|pool| pool.first);
+        let bounds: Vec<f64> = [f64::NEG_INFINITY].into_iter().chain(inner).chain([f64::INFINITY]).collect();
         // Each column's fit, and the scores for which it holds. The empty range forces a first search.
-        let (mut current, mut valid) = (vec![0.0; width], vec![[f64::INFINITY; 2]; width]);
+        let (mut current, mut valid) = (vec![0; width], vec![[f64::INFINITY; 2]; width]);
         let (mut values, mut row_of_point, mut row_sizes) = (Vec::new(), Vec::new(), Vec::new());
         for class in 0..rows.classes() {
             work.checkpoint();
@@ -33,10 +37,12 @@ impl Fitted {
             {
                 let score = prediction.score(factor, column);
                 if score < *low || score >= *high {
-                    let pool = pools[1..].partition_point(|pool| pool.first <= score);
-                    *low = if pool == 0 { f64::NEG_INFINITY } else { pools[pool].first };
-                    *high = pools.get(pool + 1).map_or(f64::INFINITY, |next| next.first);
-                    (*fit, changed) = (pools[pool].mean(), true);
+                    // Mostly it is the next pool up or down.
+                    let near = if score < *low { (*fit as usize).saturating_sub(1) } else { *fit as usize + 1 };
+                    let holds = bounds.get(near + 1).is_some_and(|&high| bounds[near] <= score && score < high);
+                    let pool = if holds { near } else { bounds.partition_point(|&bound| bound <= score) - 1 };
+                    (*low, *high) = (bounds[pool], bounds[pool + 1]);
+                    (*fit, changed) = (pool as u32, true);
                 }
             }
             if changed {
@@ -48,8 +54,10 @@ impl Fitted {
             row_of_point.resize(rows.points(class).end, last as u32);
         }
         let column_of_point = (0..width).flat_map(|class| columns.points(class).map(move |_| class as u32)).collect();
+        let transposed = transpose(&values, width);
         Self {
-            values: Array2::from_shape_vec((row_sizes.len(), width), values).expect("whole rows were added"),
+            values: [values, transposed],
+            fits: pools.iter().map(Pool::mean).collect(),
             lines: [row_of_point, column_of_point],
             sizes: [row_sizes, (0..width).map(|class| columns.size(class)).collect()],
         }
@@ -62,26 +70,32 @@ impl Fitted {
 
     /// The distances among the rising `points` of a side.
     pub fn space(&self, side: usize, points: impl Iterator<Item = usize>, work: &Work) -> Walk<'_> {
-        let values = if side == 0 { self.values.view() } else { self.values.t() };
-        let lines: Vec<u32> = points.map(|point| self.lines[side][point]).collect();
-        let (mut changed, mut ends) = (Vec::new(), vec![0, 0]);
+        let sizes = &self.sizes[1 - side];
+        let lines: Vec<usize> = points.map(|point| self.lines[side][point] as usize * sizes.len()).collect();
+        let values = &self.values[side];
+        let (mut changed, mut ends, mut end) = (Vec::new(), vec![0, 0], 0);
         for step in lines.windows(2) {
             if step[0] != step[1] {
                 work.checkpoint();
-                let (old, new) = (values.row(step[0] as usize), values.row(step[1] as usize));
-                changed.extend((0..values.ncols() as u32).filter(|&at| old[at as usize] != new[at as usize]));
+                changed.resize(changed.len().max(end + sizes.len()), 0);
+                for (at, (old, new)) in (0..sizes.len() as u32).zip(values[step[0]..].iter().zip(&values[step[1]..])) {
+                    changed[end] = at;
+                    end += usize::from(old != new);
+                }
             }
-            ends.push(changed.len());
+            ends.push(end);
         }
-        Walk { values, sizes: &self.sizes[1 - side], lines, changed, ends }
+        Walk { values, fits: &self.fits, sizes, lines, changed, ends }
     }
 }
 
 pub(super) struct Walk<'a> {
-    values: ArrayView2<'a, f64>,
+    values: &'a [u32],
+    fits: &'a [f64],
     /// The weight of each coordinate.
     sizes: &'a [f64],
-    lines: Vec<u32>,
+    /// Where each point starts in `values`.
+    lines: Vec<usize>,
     /// The coordinates in which point i differs from point i − 1 are `changed[ends[i]..ends[i + 1]]`.
     changed: Vec<u32>,
     ends: Vec<usize>,
@@ -96,25 +110,25 @@ struct Move {
 
 impl Space for Walk<'_> {
     fn tile<'a>(&'a self, members: Range<usize>, work: &'a Work) -> Box<dyn Distances + 'a> {
-        let panels = members.len().div_ceil(PANEL);
-        let mut doubled = vec![[0.0; PANEL]; panels * self.values.ncols()];
-        for (at, &line) in self.lines[members.clone()].iter().enumerate() {
+        let (width, coordinates) = (members.len().next_multiple_of(PANEL), self.sizes.len());
+        let mut doubled = Lanes::zeroed(width * coordinates);
+        for (coordinate, doubled) in doubled.chunks_mut(width).enumerate() {
             work.checkpoint();
-            let slots = doubled[at / PANEL..].iter_mut().step_by(panels);
-            slots.zip(self.values.row(line as usize)).for_each(|(lanes, value)| lanes[at % PANEL] = 2.0 * value);
+            for (value, line) in doubled.iter_mut().zip(&self.lines[members.clone()]) {
+                *value = 2.0 * self.fits[self.values[line + coordinate] as usize];
+            }
         }
-        let (mut squares, mut moves) = ([0.0; TILE], Vec::new());
+        let (mut squares, mut moves) = (Lanes::zeroed(width), Vec::new());
         Box::new(move |point: usize, out: &mut [f64]| {
             let changed = &self.changed[self.ends[point]..self.ends[point + 1]];
             if !changed.is_empty() {
-                let [old, new] = [point - 1, point].map(|at| self.values.row(self.lines[at] as usize));
+                let (old, new) = (&self.values[self.lines[point - 1]..], &self.values[self.lines[point]..]);
                 moves.clear();
-                moves.extend(changed.iter().map(|&at| at as usize).map(|at| Move {
-                    offset: at * panels,
-                    scale: self.sizes[at] * (new[at] - old[at]),
-                    sum: new[at] + old[at],
+                moves.extend(changed.iter().map(|&at| at as usize).map(|at| {
+                    let (old, new) = (self.fits[old[at] as usize], self.fits[new[at] as usize]);
+                    Move { offset: at * (width / PANEL), scale: self.sizes[at] * (new - old), sum: new + old }
                 }));
-                step(&moves, &doubled, &mut squares, out);
+                step(&moves, doubled.as_chunks().0, &mut squares, out);
             }
             // A member starts at distance 0 from itself, so no distance is ever computed afresh.
             if members.contains(&point) {
@@ -130,7 +144,7 @@ impl Space for Walk<'_> {
 }
 
 vectorized! {
-    fn step(moves: &[Move], doubled: &[[f64; PANEL]], squares: &mut [f64; TILE], out: &mut [f64]) {
+    fn step(moves: &[Move], doubled: &[[f64; PANEL]], squares: &mut [f64], out: &mut [f64]) {
         let panels = squares.as_chunks_mut::<PANEL>().0.iter_mut().zip(out.as_chunks_mut::<PANEL>().0);
         for (panel, (squares, out)) in panels.enumerate() {
             let mut sums = *squares;

@@ -1,5 +1,6 @@
 //! How a kernel runs: on which threads, with which instructions, and until when.
 
+pub mod look_up;
 pub mod pool;
 pub mod simd;
 
@@ -105,11 +106,11 @@ impl Work {
         len: usize,
         scratch: impl Fn() -> S + Sync,
         add: impl Fn(usize, &mut S, &mut [f64]) + Sync,
-    ) -> Vec<f64> {
+    ) -> simd::Lanes {
         let affordable = (cost / (len * 64 + 100_000)).min((1 << 22) / len.max(1) + 4);
         let stripes = affordable.min(count).clamp(1, 64);
         let mut partial = self.map(0..stripes, |stripe| {
-            let (mut state, mut total) = (scratch(), vec![0.0; len]);
+            let (mut state, mut total) = (scratch(), simd::Lanes::zeroed(len));
             for task in (stripe..count).step_by(stripes) {
                 self.checkpoint();
                 add(task, &mut state, &mut total);

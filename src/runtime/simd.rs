@@ -132,60 +132,35 @@ pub fn exp(x: f64) -> f64 {
     (low + r4 * (middle + r4 * high)) * f64::from_bits(shifted.to_bits().wrapping_add(1023) << 52)
 }
 
-/// `out[k] = table[index[k]]`, fastest when the indices lie near each other.
-#[inline]
-pub fn look_up(table: &[f64], index: &[u32], out: &mut [f64]) {
-    assert_eq!(index.len(), out.len());
-    #[cfg(target_arch = "x86_64")]
-    if Level::current() == Level::Avx512 && table.len() >= WINDOW && !index.is_empty() {
-        // SAFETY: the level was detected, and the lengths were checked above.
-        return unsafe { look_up_in_registers(table, index, out) };
-    }
-    gather(table, index, out);
+/// A value that starts on a cache line. Vector loads that straddle two lines take twice as long.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+pub struct Aligned<T>(pub T);
+
+/// Zeroed floats that start on a cache line.
+pub struct Lanes {
+    storage: Vec<f64>,
+    span: std::ops::Range<usize>,
 }
 
-/// `out[k] = table[index[k]]` for scattered indices.
-#[inline]
-pub fn gather(table: &[f64], index: &[u32], out: &mut [f64]) {
-    for (value, &at) in out.iter_mut().zip(index) {
-        *value = table[at as usize];
+impl Lanes {
+    pub fn zeroed(len: usize) -> Self {
+        let storage = vec![0.0; len + LANES];
+        let start = storage.as_ptr().align_offset(64).min(LANES);
+        Self { storage, span: start..start + len }
     }
 }
 
-/// Entries of a look-up table that fit in four AVX-512 registers.
-pub const WINDOW: usize = 32;
+impl std::ops::Deref for Lanes {
+    type Target = [f64];
 
-#[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "avx512f,avx512vl")]
-unsafe fn look_up_in_registers(table: &[f64], index: &[u32], out: &mut [f64]) {
-    use std::arch::x86_64::*;
-    let count = index.len();
-    let typical = (index[0] + index[count / 3] + index[2 * count / 3] + index[count - 1]) as usize / 4;
-    let first = typical.saturating_sub(WINDOW / 2).min(table.len() - WINDOW);
-    // SAFETY: the window lies inside `table`, and masks keep every access inside `index` and `out`.
-    unsafe {
-        let window = table.as_ptr().add(first);
-        let (t0, t1) = (_mm512_loadu_pd(window), _mm512_loadu_pd(window.add(8)));
-        let (t2, t3) = (_mm512_loadu_pd(window.add(16)), _mm512_loadu_pd(window.add(24)));
-        let mut step = |at: usize, live: __mmask8| {
-            let raw = _mm256_maskz_loadu_epi32(live, index.as_ptr().add(at).cast());
-            let slot = _mm512_sub_epi64(_mm512_cvtepu32_epi64(raw), _mm512_set1_epi64(first as i64));
-            let upper = _mm512_test_epi64_mask(slot, _mm512_set1_epi64(16));
-            let (low, high) = (_mm512_permutex2var_pd(t0, slot, t1), _mm512_permutex2var_pd(t2, slot, t3));
-            _mm512_mask_storeu_pd(out.as_mut_ptr().add(at), live, _mm512_mask_blend_pd(upper, low, high));
-            let mut outside = _mm512_mask_test_epi64_mask(live, slot, _mm512_set1_epi64(-(WINDOW as i64)));
-            while outside != 0 {
-                let lane = at + outside.trailing_zeros() as usize;
-                out[lane] = table[index[lane] as usize];
-                outside &= outside - 1;
-            }
-        };
-        let whole = count - count % LANES;
-        for at in (0..whole).step_by(LANES) {
-            step(at, 0xff);
-        }
-        if whole < count {
-            step(whole, (1 << (count - whole)) - 1);
-        }
+    fn deref(&self) -> &[f64] {
+        &self.storage[self.span.clone()]
+    }
+}
+
+impl std::ops::DerefMut for Lanes {
+    fn deref_mut(&mut self) -> &mut [f64] {
+        &mut self.storage[self.span.clone()]
     }
 }

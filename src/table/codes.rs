@@ -69,14 +69,7 @@ impl Codes {
     }
 
     pub fn transposed(&self) -> Self {
-        let mut cells = vec![0; self.cells.len()];
-        for vectors in pieces(0..self.count, 64) {
-            for cell in 0..self.len {
-                for vector in vectors.clone() {
-                    cells[cell * self.count + vector] = self.cells[vector * self.len + cell];
-                }
-            }
-        }
+        let cells = transpose(&self.cells, self.len);
         Self { count: self.len, len: self.count, cells, levels: self.levels.clone(), complete: self.complete }
     }
 
@@ -92,4 +85,15 @@ impl Codes {
     pub fn seen(&self, at: usize) -> Vec<u64> {
         mask(self.len, self.values(at).map(|(cell, _)| cell))
     }
+}
+
+/// Transposes a matrix with rows of `len` cells, a cache line at a time.
+pub fn transpose(cells: &[u32], len: usize) -> Vec<u32> {
+    let (count, mut out) = (cells.len() / len.max(1), vec![0; cells.len()]);
+    for rows in pieces(0..count, 64) {
+        for cell in 0..len {
+            rows.clone().for_each(|row| out[cell * count + row] = cells[row * len + cell]);
+        }
+    }
+    out
 }

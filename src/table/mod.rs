@@ -5,7 +5,7 @@ mod pack;
 mod patterns;
 mod vectors;
 
-pub use codes::{Codes, MISSING};
+pub use codes::{Codes, MISSING, transpose};
 pub use pack::{Cell, Infinite};
 pub use patterns::Patterns;
 pub use vectors::{Totals, Vectors};
@@ -45,6 +45,29 @@ impl Table {
     /// The block at the rising positions `rows` and `columns`.
     pub fn select(&self, rows: &[u32], columns: &[u32]) -> Self {
         Self::from_rows(self.rows.select(rows, columns))
+    }
+
+    /// For each column, the first column that a chain of shared rows links it to.
+    pub fn linked_columns(&self) -> Vec<u32> {
+        fn root(parents: &mut [u32], mut at: u32) -> u32 {
+            while parents[at as usize] != at {
+                parents[at as usize] = parents[parents[at as usize] as usize];
+                at = parents[at as usize];
+            }
+            at
+        }
+        let (rows, columns) = self.shape();
+        let (mut parents, mut groups) = (all(columns), columns);
+        for row in 0..rows {
+            let mut answered = (0..columns as u32).filter(|&column| self.rows.code(row, column as usize) != MISSING);
+            let Some(first) = answered.next().filter(|_| groups > 1) else { continue };
+            for column in answered {
+                let (ours, theirs) = (root(&mut parents, first), root(&mut parents, column));
+                parents[ours.max(theirs) as usize] = ours.min(theirs);
+                groups -= usize::from(ours != theirs);
+            }
+        }
+        (0..columns as u32).map(|column| root(&mut parents, column)).collect()
     }
 
     /// The 0/1 table of which cells lie above the level numbered `cut`.

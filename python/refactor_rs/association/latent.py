@@ -73,21 +73,26 @@ def tetrachoric(data: Data, *, zero_cell: str = "guarded", threads: int | None =
     if not packed.table.binary:
         values = listed((f"{level:g}" for level in packed.table.levels), len(packed.table.levels)).replace("'", "")
         raise DataError(
-            f"Tetrachoric correlations need two response values, but the data hold {values}. Use rf.polychoric()."
+            f"Tetrachoric correlations need two response values, but the data hold {values}. "
+            "Recode every item to the same two, or use rf.polychoric()."
         )
     correlation = matrix(packed.table, spec("tetrachoric", packed, zero_cell), run, marginal=True)
     cells, means, _ = packed.table.totals(False)
-    notes = [*packed.notes, *undefined_pairs(correlation, packed)]
-    if empty := packed.table.empty_cell_pairs(run):
-        first, second = (packed.items[at] for at in empty[1:])
-        notes.append(
-            f"{counted(empty[0], 'pair')}, such as {first!r} with {second!r}, had an empty cell: "
-            f"{_ZERO_CELL_RULES[zero_cell]} (zero_cell={zero_cell!r})."
-        )
+    notes = [*packed.notes, *undefined_pairs(correlation, packed), *empty_cells(packed, zero_cell, run)]
     thresholds = _kernels.normal_quantiles(np.where(cells > 0, 1 - means, np.nan))
     return LatentCorrelation(
         "tetrachoric", correlation, thresholds, pair_counts(packed, run), packed.items, tuple(notes)
     )
+
+
+def empty_cells(data: Packed, zero_cell: str, run: _kernels.Runner) -> list[str]:
+    """A note on the pairs of 0/1 items to which the zero-cell rule applied."""
+    if not (found := data.table.empty_cell_pairs(run)):
+        return []
+    return [
+        f"{counted(found[0], 'pair')}, such as {data.items[found[1]]!r} with {data.items[found[2]]!r}, had an empty "
+        f"cell: {_ZERO_CELL_RULES[zero_cell]} (zero_cell={zero_cell!r})."
+    ]
 
 
 def undefined_pairs(correlation: Array, data: Packed) -> list[str]:

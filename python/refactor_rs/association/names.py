@@ -68,12 +68,21 @@ def spec(measure: Measure, data: Packed, zero_cell: str = "guarded", centre: str
         )
     if callable(measure):
         return _checked(measure), zero_cell
-    return "blomqvist" if (measure, centre) == ("quadrant", "median") else measure, zero_cell
+    about_medians = (measure, centre) == ("quadrant", "median") and not data.table.binary
+    return "blomqvist" if about_medians else measure, zero_cell
 
 
 def _checked(function: TableFunction) -> TableFunction:
     """`function` as the kernels need it: one float for each table, the same in both directions."""
     name = name_of(function)
+    try:
+        with np.errstate(all="ignore"):
+            function(*np.array([[4.0, 1], [1, 2], [2, 3], [3, 1]]))
+    except (TypeError, ValueError) as error:
+        raise OptionError(
+            f"The association {name!r} failed on two tables: {error}. It must take four arrays a, b, c, d; "
+            "np.vectorize adapts a function of four numbers."
+        ) from error
 
     def call(a: Array, b: Array, c: Array, d: Array) -> Array:
         with np.errstate(all="ignore"):

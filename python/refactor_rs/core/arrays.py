@@ -15,9 +15,9 @@ def real(name: str, values: Any) -> Array:
         if array.dtype.kind in "cmM":
             raise TypeError(f"its type is {array.dtype}")
         array = np.asarray(array, np.float64, order="C")
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise DataError(f"{name} must hold real numbers, but {error}.") from None
-    if hasattr(values, "filled"):
+    if hasattr(type(values), "filled"):
         return np.where(values.mask, np.nan, array)
     return array if array.flags.aligned else array.copy()
 

@@ -95,7 +95,7 @@ def _numeric(values: Any, items: Labels, respondents: Labels) -> Array:
     check_cells(*array.shape)
     if array.dtype.kind not in "biuf":
         array = _from_objects(array, items, respondents)
-    return np.where(values.mask, np.nan, array) if hasattr(values, "filled") else array
+    return np.where(values.mask, np.nan, array) if hasattr(type(values), "filled") else array
 
 
 def _from_objects(array: Array, items: Labels, respondents: Labels) -> Array:
@@ -106,7 +106,7 @@ def _from_objects(array: Array, items: Labels, respondents: Labels) -> Array:
     array = np.where(pd.isna(array), np.array(np.nan), array.astype(object))
     try:
         return array.astype(float)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         row, column = next(at for at, cell in np.ndenumerate(array) if not _is_number(cell))
     raise DataError(
         f"Item {items[column] if len(items) else column!r} holds {array[row, column]!r} for respondent "
@@ -118,6 +118,6 @@ def _from_objects(array: Array, items: Labels, respondents: Labels) -> Array:
 def _is_number(cell: Any) -> bool:
     try:
         float(cell)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         return False
     return True

@@ -6,12 +6,14 @@ import math
 
 import numpy as np
 
+from ..association.latent import empty_cells
 from ..association.names import Measure, name_of, spec
 from ..core import text
-from ..core.errors import counted, listed
+from ..core.errors import DataError, counted
 from ..core.results import Result, result
 from ..core.threads import runner
 from ..core.types import Array, Data, Labels
+from ..data.findings import duplicate_items, named, unlinked_groups
 from ..data.packed import pack
 from .item_image import ItemImage
 from .reliability import from_covariances
@@ -23,6 +25,7 @@ INDICES = (
 )
 _LIKELIHOOD = ("cfi", "tli", "rmsea")
 _HEYWOOD = 0.995
+_UNCENTRED = ("agreement", "dot", "jaccard", "ochiai", "gwet", "cramer_v")
 
 
 @result
@@ -81,6 +84,8 @@ def unidimensionality(
     """
     run = runner(threads, "Classical indices")
     packed = pack(data, run).varying().require(2, 2, "An index of unidimensionality")
+    if unlinked := unlinked_groups(packed):
+        raise DataError(unlinked)
     image = ItemImage(packed, spec(association, packed, zero_cell, centre), run)
     loadings = image.loadings("minres", 1)[:, 0]
     keys = np.where(loadings < 0, -1.0, 1.0)
@@ -98,31 +103,28 @@ def unidimensionality(
         items=packed.items,
         reversed=reversed_items,
         converged=image.converged,
-        notes=(*packed.notes, *image.notes, *_cautions(image, loadings, reversed_items)),
+        notes=(*packed.notes, *image.notes, *_cautions(image, loadings)),
     )
 
 
-def _cautions(image: ItemImage, loadings: Array, reversed_items: Labels) -> list[str]:
+def _cautions(image: ItemImage, loadings: Array) -> list[str]:
     items, notes = image.data.items, []
-    if reversed_items:
-        names = listed(reversed_items, len(reversed_items))
-        notes.append(
-            f"Reversed {counted(len(reversed_items), 'item')} loading negatively (not for raw_alpha): {names}."
-        )
+    if count := int((loadings < 0).sum()):
+        names = named(image.data, loadings < 0)
+        notes.append(f"Reversed {counted(count, 'item')} with a negative loading (not for raw_alpha): {names}.")
     if len(items) == 2:
         notes.append("One factor is not identified by two items, so its fit is no evidence.")
     elif len(items) == 3:
         notes.append("One factor fits three items exactly, so its fit is no evidence.")
     elif len(items) < 6:
         notes.append(f"ECV rests on three factors, which {len(items)} items do not identify; take it as a rough guide.")
-    if len(heywood := np.flatnonzero(loadings**2 >= _HEYWOOD)):
-        notes.append(
-            f"Heywood case, with no unique variance left: {listed((items[at] for at in heywood.tolist()), len(heywood))}."
-        )
-    if image.matrix is not None and len(items) < image.data.table.shape[0] and image.measure[0] in ("phi", "pearson"):
-        pairs = np.argwhere(np.triu(np.abs(image.matrix) > 1 - 1e-12, 1))
-        names = listed(((items[first], items[second]) for first, second in pairs), len(pairs), 3)
-        notes += [f"Items that duplicate or mirror each other: {names}."] * bool(len(pairs))
+    if (heywood := loadings**2 >= _HEYWOOD).any():
+        notes.append(f"Heywood case, with no unique variance left: {named(image.data, heywood)}.")
+    if image.measure[0] == "tetrachoric" and image.data.table.binary and image.matrix is not None:
+        notes += empty_cells(image.data, image.measure[1], image.run)
+    if image.measure[0] in _UNCENTRED:
+        notes.append(f"{image.measure[0]} is not 0 for independent items, so these indices can look good for noise.")
+    notes += duplicate_items(image.data)
     return notes + ["The factor extraction had not converged at the iteration cap."] * (not image.converged)
 
 

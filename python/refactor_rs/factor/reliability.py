@@ -32,8 +32,20 @@ def from_covariances(data: Packed, keys: Array, run: Runner) -> dict[str, float]
         total = shared * unkeyed_scale + variance
         return p / (p - 1) * (1 - variance / total) if total > 1e-12 * variance else math.nan
 
-    most = _comonotone_variance(data, keys, means) - (squares / cells).sum()
-    return {"raw_alpha": alpha(plain), "keyed_alpha": alpha(keyed), "loevinger_h": between / most}
+    if data.table.binary and not data.table.complete and is_stored(data):
+        most = _pairwise_maxima(data, keys) * unkeyed_scale
+    else:
+        most = _comonotone_variance(data, keys, means) - (squares / cells).sum()
+    return {"raw_alpha": alpha(plain), "keyed_alpha": alpha(keyed), "loevinger_h": min(np.float64(between) / most, 1)}
+
+
+def _pairwise_maxima(data: Packed, keys: Array) -> float:
+    """The sum of the largest covariances that each pair of keyed 0/1 items could have on its shared cells."""
+    seen = ~np.isnan(data.values)
+    ones, seen = (data.values == (keys > 0)).astype(np.float32), seen.astype(np.float32)
+    shares = (ones.T @ seen).astype(float) / np.maximum(seen.T @ seen, 1)
+    maxima = np.minimum(shares, shares.T) - shares * shares.T
+    return float(maxima.sum() - maxima.trace())
 
 
 def _comonotone_variance(data: Packed, keys: Array, means: Array) -> float:

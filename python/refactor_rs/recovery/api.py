@@ -69,7 +69,8 @@ def verifactor(
         predictor: `"loadings"`, at rank 1; or `"pseudoinverse"`, B·D⁺·C, at any rank and with no association.
         seed: Seeds the folds and any sampling.
     """
-    job = Job(data, [association], estimator, rank, metrics, exact, seed, zero_cell, centre, threads)
+    used = association if predictor == "loadings" else "dot"
+    job = Job(data, [used], estimator, rank, metrics, exact, seed, zero_cell, centre, threads)
     return job.verifactor(folds, repeats, predictor).popitem()[1]
 
 

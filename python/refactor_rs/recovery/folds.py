@@ -20,10 +20,13 @@ _AXES = ("row", "column")
 
 def partitions(data: Packed, folds: Folds, repeats: int | None, seed: int) -> list[Partition]:
     """The fold of each row and column, numbered from 0, for each repeat."""
-    pair: Any = folds if isinstance(folds, (tuple, list)) else (folds, folds)
+    pair: Any = folds if isinstance(folds, (tuple, list, np.ndarray)) and getattr(folds, "ndim", 1) else (folds, folds)
     if len(pair) != 2:
         raise OptionError(f"folds has {len(pair)} entries. Give (rows, columns), each a count or an array of labels.")
-    given = [None if np.ndim(part) == 0 else _numbered(data, axis, part) for axis, part in enumerate(pair)]
+    given = [
+        None if not hasattr(part, "__len__") or isinstance(part, str) else _numbered(data, axis, part)
+        for axis, part in enumerate(pair)
+    ]
     counts = [
         _count(data, axis, pair[axis]) if labels is None else int(labels.max()) + 1 for axis, labels in enumerate(given)
     ]
@@ -65,6 +68,10 @@ def _numbered(data: Packed, axis: int, labels: Any) -> Array:
     if labels.shape != kept.shape:
         raise OptionError(
             f"There are {labels.size:,} {noun} fold labels for {data.source.shape[axis]:,} {noun}s. Give one for each."
+        )
+    if labels.dtype.kind == "f" and np.isnan(labels).any():
+        raise OptionError(
+            f"The fold label of {noun} {kept[np.isnan(labels).argmax()]} is NaN. Give every {noun} a fold."
         )
     names, numbers, sizes = np.unique(
         labels.astype(str) if labels.dtype == object else labels, return_inverse=True, return_counts=True

@@ -36,7 +36,7 @@ def fit(y: Any, x: Any, weights: Any, increasing: bool, threads: int | None = No
     y = _vector("y", y, None)
     if x is not None:
         x = finite("x", _vector("x", x, len(y)))
-    if increasing not in (True, False):
+    if hasattr(increasing, "__len__") or increasing not in (True, False):
         raise DataError(f"increasing={increasing!r} is not accepted. Give True or False.")
     scale = 1.0
     if weights is not None:

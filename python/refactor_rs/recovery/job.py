@@ -14,6 +14,7 @@ from ..core.errors import DataError, OptionError, counted
 from ..core.options import one_of, resolve_seed, whole
 from ..core.threads import runner
 from ..core.types import Array, Data, Seed
+from ..data.findings import constant_vectors, unlinked_groups
 from ..data.packed import pack
 from . import low_rank
 from .folds import Folds, partitions
@@ -47,9 +48,12 @@ class Job:
         resolved = [resolve(association, packed, zero_cell, centre) for association in associations]
         names = [association.name for association in resolved]
         if not names or len(set(names)) < len(names):
-            raise OptionError(f"The associations are {names}. Give at least one, and each under a name of its own.")
+            raise OptionError(
+                f"The associations are {names}. Give at least one and none twice; a function goes by its __name__."
+            )
         rank = whole("rank", rank, 1, min(*packed.table.shape, MOST_RANK))
         self.data, self.associations, self.threads = packed, resolved, threads
+        self.notes = (*packed.notes, *filter(None, [unlinked_groups(packed)]), *constant_vectors(packed))
         self.estimator = one_of("estimator", estimator, ESTIMATORS)
         self.scorer = Scorer(packed, chosen(metrics, packed), rank, bool(exact), resolve_seed(seed))
 
@@ -73,7 +77,7 @@ class Job:
         results = {}
         for at, (u, v, undetermined, converged, error) in enumerate(fits):
             name, own = self.associations[at].name, scored[at]
-            notes = [f"{name}: a tie leaves the reconstruction open, so it is 0 and scores as chance."] * undetermined
+            notes = [f"{name}: the loadings are tied or all 0, so the reconstruction scores as chance."] * undetermined
             if undefined := [metric for metric, value in own.metrics.items() if math.isnan(value)]:
                 notes.append(f"Undefined for these data: {', '.join(undefined)}. {_WHY_UNDEFINED}")
             results[name] = RefactorResult(
@@ -133,6 +137,10 @@ class Job:
         return results
 
     def _pseudoinverse(self, rows: Array, columns: Array) -> _kernels.Factors:
+        if self.scorer.rank > (most := min(np.subtract(self.data.table.shape, (len(rows), len(columns))))):
+            raise OptionError(
+                f"rank={self.scorer.rank} is more than the held-in block's {most}. Lower it, or add folds."
+            )
         prediction, undetermined = low_rank.pseudoinverse(self.data.values, rows, columns, self.scorer.rank)
         return prediction.rows, prediction.columns, undetermined, True, None
 
@@ -157,11 +165,14 @@ class Job:
             "converged": converged,
             "sampling": sampling or None,
             "seed": self.scorer.seed,
-            "notes": (*self.data.notes, *notes),
+            "notes": (*self.notes, *notes),
         }
 
 
-_WHY_UNDEFINED = "Metrics need responses that vary, distances 4 rows or columns, and rare_recall a rare item."
+_WHY_UNDEFINED = (
+    "Metrics need responses that vary; distances need 4 rows or columns, rare_recall a rare item, "
+    "and ramsay_r2 and gcd singular values without ties."
+)
 
 
 class _Summary:
@@ -186,7 +197,7 @@ class _Summary:
     def notes(self, at: int, name: str, undetermined: int) -> list[str]:
         notes, blocks = [], counted(len(self.values), "block")
         if undetermined:
-            notes.append(f"{name}: a tie left {undetermined} of {blocks} undetermined; they score as chance.")
+            notes.append(f"{name}: {undetermined} of {blocks} had tied or zero loadings, and score as chance.")
         if left_out := [f"{metric} {count}" for metric, count in self.undefined[at].items() if count]:
             notes.append(f"Of {blocks}, left out as undefined: {', '.join(left_out)}. {_WHY_UNDEFINED}")
         return notes

@@ -38,9 +38,14 @@ def pseudoinverse(values: Array, rows: Array, columns: Array, rank: int) -> tupl
     left, singular, right = np.linalg.svd(beside[other_rows], full_matrices=False)
     slack = _TIE * singular[0]
     kept = min(rank, int((singular > slack).sum()))
-    if kept == 0 or (kept < len(singular) and singular[kept] > slack >= singular[kept - 1] - singular[kept]):
+    tied = 0 < kept < len(singular) and singular[kept] > slack >= singular[kept - 1] - singular[kept]
+    u, v = beside[rows] @ right[:kept].T / singular[:kept], c.T @ left[:, :kept]
+    # Where the exact product is 0, rounding must not leave an order for the metrics to find.
+    size = np.sqrt(abs(np.vdot(u.T @ u, v.T @ v)))
+    bound = np.linalg.norm(beside[rows]) * np.linalg.norm(c) / singular[0] if kept else 0
+    if tied or size <= max(_TIE * bound, 1e-7 * np.linalg.norm(u) * np.linalg.norm(v)):
         return Prediction(np.zeros((len(rows), 1)), np.zeros((len(columns), 1))), True
-    return Prediction(beside[rows] @ right[:kept].T / singular[:kept], c.T @ left[:, :kept]), False
+    return Prediction(u, v), False
 
 
 def _filled(block: Array, overall: float) -> Array:

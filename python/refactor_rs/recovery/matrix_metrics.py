@@ -45,7 +45,7 @@ def _centred_svd(matrix: Array) -> tuple[Array, Array]:
     centred = np.nan_to_num(matrix - np.nanmean(matrix, axis=0))
     vectors, values, _ = np.linalg.svd(centred, full_matrices=False)
     real = values > max(_ROUNDING * values[0], 1e-14 * np.nanmax(np.abs(matrix)) * matrix.size**0.5)
-    return vectors[:, real], values[real]
+    return vectors[:, real], values[real] / max(values[0], 1e-300)
 
 
 def _correlation(responses: Array, other: Array) -> float:
@@ -66,12 +66,21 @@ def _both_ways(measure: Callable[[Array, Array, Array, int], float]) -> Callable
     return metric
 
 
+def _is_tied(values: Array, last: int, first: int = 1) -> bool:
+    """Whether a tie leaves open the singular vectors numbered `first` to `last`, from 1."""
+    return bool((-np.diff(values[first - 1 : last + 1]) <= _ROUNDING).any())
+
+
 def _ramsay_r2(ours: Array, theirs: Array, cosines: Array, _: int) -> float:
     shared = min(cosines.shape)
+    if _is_tied(ours, shared) or _is_tied(theirs, shared):
+        return np.nan
     return (ours[:shared] * theirs[:shared]) @ np.abs(cosines.diagonal()) / np.sqrt((ours @ ours) * (theirs @ theirs))
 
 
-def _gcd(_ours: Array, _theirs: Array, cosines: Array, rank: int) -> float:
+def _gcd(ours: Array, theirs: Array, cosines: Array, rank: int) -> float:
+    if _is_tied(ours, rank, rank) or _is_tied(theirs, rank, rank):
+        return np.nan
     leading = cosines[:rank, :rank]
     return (leading**2).sum() / np.sqrt(leading.size)
 

@@ -1,0 +1,76 @@
+"""Timing, and the table that the benchmarks print."""
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+RSCRIPT = os.environ.get("RSCRIPT") or shutil.which("Rscript")
+
+
+class Timed(NamedTuple):
+    seconds: float
+    result: Any
+
+
+def timed(call: Callable[[], Any], budget: float = 1.0) -> Timed:
+    """The best of as many calls as fit in `budget` seconds, after the other side's threads have gone idle."""
+    time.sleep(0.2)
+    best, end = float("inf"), time.perf_counter() + budget
+    while True:
+        start = time.perf_counter()
+        result = call()
+        best = min(best, time.perf_counter() - start)
+        if time.perf_counter() > end:
+            return Timed(best, result)
+
+
+def in_r(task: str, values: np.ndarray, extra: Any = None) -> Timed | None:
+    """Runs a task of protocol.R, which times itself; `None` without R."""
+    if RSCRIPT is None:
+        return None
+    with tempfile.TemporaryDirectory() as folder:
+        np.savetxt(f"{folder}/data.csv", values, "%g", ",")
+        Path(folder, "extra.json").write_text(json.dumps(extra))
+        command = [RSCRIPT, Path(__file__).with_name("protocol.R"), task, f"{folder}/data.csv", f"{folder}/extra.json"]
+        return Timed(**json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout))
+
+
+def duration(seconds: float) -> str:
+    unit, name = next(pair for pair in ((1, "s"), (1e-3, "ms"), (1e-6, "µs"), (0, "")) if seconds >= pair[0])
+    return f"{seconds / unit:.3g} {name}" if unit else "under 1 µs"
+
+
+def heading(title: str, *columns: str) -> None:
+    columns = columns or ("Work", "Peer", "Peer's time", "Ours", "Ratio", "Target", "Largest difference")
+    print(f"\n### {title}\n\n| {' | '.join(columns)} |\n|{'---|' * len(columns)}", flush=True)
+
+
+def row(*cells: object) -> None:
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def versus(work: str, peer: str, theirs: Timed | None, ours: Timed, target: float, tolerance: float = 1e-6) -> None:
+    """Prints one ratio. It counts only if the results agree."""
+    if theirs is None:
+        return row(work, peer, "not installed", duration(ours.seconds), "", f"{target:,}x", "")
+    found, wanted = np.array(ours.result, float), np.array(theirs.result, float)
+    np.testing.assert_allclose(found, wanted, rtol=0, atol=tolerance, err_msg=work)
+    ratio, gap = theirs.seconds / ours.seconds, np.nanmax(np.abs(found - wanted))
+    goal = f"{target:,}x" + (" **missed**" if ratio < target else "")
+    row(
+        work,
+        peer,
+        duration(theirs.seconds),
+        duration(ours.seconds),
+        f"{ratio:,.{int(ratio < 20)}f}x",
+        goal,
+        f"{gap:.0e}",
+    )
