@@ -15,6 +15,7 @@ pub mod linalg;
 pub mod random;
 pub mod recovery;
 pub mod runtime;
+pub mod share;
 pub mod sort;
 pub mod table;
 

@@ -1,6 +1,8 @@
 //! Vector operations, and small symmetric eigenproblems through faer.
 
 use crate::runtime::simd::{LANES, total, vectorized};
+use faer::linalg::matmul::matmul;
+use faer::{Accum, Mat, MatRef, Par};
 
 /// A thin matrix as a list of its columns.
 pub type Columns = Vec<Vec<f64>>;
@@ -74,6 +76,12 @@ pub fn orthonormalize(mut x: Vec<f64>, basis: &[Vec<f64>]) -> Option<Vec<f64>> {
     })
 }
 
+pub fn product(left: MatRef<f64>, right: MatRef<f64>) -> Mat<f64> {
+    let mut out = Mat::zeros(left.nrows(), right.ncols());
+    matmul(&mut out, Accum::Replace, left, right, 1.0, Par::Seq);
+    out
+}
+
 /// Eigenvalues, algebraically largest first, with their unit vectors.
 pub struct Eigen {
     pub values: Vec<f64>,
@@ -85,7 +93,7 @@ pub fn symmetric_eigen(size: usize, entry: impl Fn(usize, usize) -> f64) -> Eige
     if size == 1 {
         return Eigen { values: vec![entry(0, 0)], vectors: vec![vec![1.0]] };
     }
-    let matrix = faer::Mat::from_fn(size, size, |row, column| entry(row.max(column), row.min(column)));
+    let matrix = Mat::from_fn(size, size, |row, column| entry(row.max(column), row.min(column)));
     let solved = matrix.self_adjoint_eigen(faer::Side::Lower).expect("a finite symmetric matrix decomposes");
     Eigen {
         values: (0..size).rev().map(|at| solved.S()[at]).collect(),

@@ -83,6 +83,82 @@ pub fn excess(h: f64, k: f64, rho: f64) -> f64 {
     sum * rho.signum()
 }
 
+/// [`excess`] at a grid of thresholds, carried from one ρ to the next by integrating the gap.
+///
+/// The substitution holds for negative ρ too, with w above 1.
+#[derive(Default)]
+pub struct Grid {
+    w: f64,
+    alpha: Vec<f64>,
+    beta: Vec<f64>,
+    /// The excess, and its first and second derivative in ρ.
+    terms: [Vec<f64>; 3],
+}
+
+impl Grid {
+    /// Starts at ρ = 0, with a point for each pair of thresholds, row by row.
+    pub fn reset(&mut self, first: &[f64], second: &[f64]) {
+        let points = first.iter().flat_map(|&h| second.iter().map(move |&k| Integrand::new(h, k)));
+        let padded = (first.len() * second.len()).next_multiple_of(8);
+        self.w = 1.0;
+        let Self { alpha, beta, terms: [excess, slope, bend], .. } = self;
+        for column in [&mut *alpha, beta, excess, slope, bend] {
+            column.clear();
+            column.resize(padded, 0.0);
+        }
+        points.enumerate().for_each(|(at, point)| (self.alpha[at], self.beta[at]) = (point.alpha, point.beta));
+    }
+
+    pub fn move_to(&mut self, rho: f64) {
+        let (end, [excess, slope, bend]) = (((1.0 - rho) / (1.0 + rho)).sqrt(), &mut self.terms);
+        while self.w != end {
+            let longest = shortest_panel(&self.alpha, &self.beta, self.w, slope);
+            let next = end.clamp(self.w - longest, self.w + longest);
+            add_panels(&self.alpha, &self.beta, self.w, self.w - next, excess);
+            self.w = next;
+        }
+        derivatives(&self.alpha, &self.beta, rho, slope, bend);
+    }
+
+    pub fn at(&self, point: usize) -> [f64; 3] {
+        [self.terms[0][point], self.terms[1][point], self.terms[2][point]]
+    }
+}
+
+vectorized! {
+    fn shortest_panel(alpha: &[f64], beta: &[f64], w: f64, scratch: &mut [f64]) -> f64 {
+        for ((longest, &alpha), &beta) in scratch.iter_mut().zip(alpha).zip(beta) {
+            // A point whose integrand is far below rounding sets no limit.
+            let live = alpha / (w * w) + beta * w * w < 80.0;
+            *longest = if live { Integrand { alpha, beta }.shape(w).1 } else { 0.3 * w };
+        }
+        scratch.iter().fold(w, |shortest, &longest| if longest < shortest { longest } else { shortest })
+    }
+}
+
+vectorized! {
+    fn add_panels(alpha: &[f64], beta: &[f64], w: f64, step: f64, excess: &mut [f64]) {
+        let points = alpha.as_chunks::<8>().0.iter().zip(beta.as_chunks::<8>().0);
+        for (excess, (alpha, beta)) in excess.as_chunks_mut::<8>().0.iter_mut().zip(points) {
+            for lane in 0..8 {
+                excess[lane] += Integrand { alpha: alpha[lane], beta: beta[lane] }.panel(w, step);
+            }
+        }
+    }
+}
+
+vectorized! {
+    /// The density φ₂, and its derivative in ρ.
+    fn derivatives(alpha: &[f64], beta: &[f64], rho: f64, slope: &mut [f64], bend: &mut [f64]) {
+        let (near, far) = (2.0 / (1.0 - rho), 2.0 / (1.0 + rho));
+        let (height, drift) = (0.25 * FRAC_1_PI * (near * far).sqrt(), 0.25 * rho * near * far);
+        for ((slope, bend), (alpha, beta)) in slope.iter_mut().zip(bend).zip(alpha.iter().zip(beta)) {
+            *slope = height * exp(-(alpha * near + beta * far));
+            *bend = *slope * (drift + 0.5 * (beta * far * far - alpha * near * near));
+        }
+    }
+}
+
 /// Searches under way, in columns so that one instruction serves several.
 struct Searches {
     alpha: [f64; BATCH],

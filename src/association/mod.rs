@@ -2,6 +2,7 @@
 
 pub mod bivariate;
 pub mod normal;
+pub mod polychoric;
 pub mod ranks;
 pub mod tetrachoric;
 pub mod two_by_two;
@@ -19,6 +20,7 @@ pub type Custom = Arc<dyn Fn(Tables, &mut [f64]) + Send + Sync>;
 pub enum Measure {
     /// On graded data `Phi` is Pearson's r, and only it, `Covariance` and `Dot` apply.
     Formula(Formula),
+    /// On graded data, the polychoric correlation.
     Tetrachoric(ZeroCell),
     Spearman,
     Kendall,

@@ -40,20 +40,6 @@ fn calling(function: Py<PyAny>) -> Measure {
     }))
 }
 
-/// A named measure of tables given as (cells, first, second, both).
-#[pyfunction]
-pub fn evaluate<'py>(
-    py: Python<'py>,
-    spec: MeasureSpec<'py>,
-    tables: [PyReadonlyArray1<'py, u32>; 4],
-) -> PyResult<Bound<'py, PyArray1<f64>>> {
-    let [cells, first, second, both] = tables.each_ref().map(|counts| counts.as_slice());
-    let tables = Tables { cells: cells?, first: first?, second: second?, both: both? };
-    let mut out = vec![0.0; tables.cells.len()];
-    measure(&spec)?.evaluate(tables, f64::NAN, &mut out);
-    Ok(out.into_pyarray(py))
-}
-
 #[pyfunction]
 pub fn normal_quantiles<'py>(shares: PyReadonlyArray1<'py, f64>) -> Bound<'py, PyArray1<f64>> {
     shares.as_array().mapv(crate::association::normal::quantile).into_pyarray(shares.py())

@@ -17,7 +17,6 @@ fn _kernels(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<table::PyTable>()?;
     module.add_function(wrap_pyfunction!(runner::simd_levels, module)?)?;
     module.add_function(wrap_pyfunction!(runner::choose_simd, module)?)?;
-    module.add_function(wrap_pyfunction!(measures::evaluate, module)?)?;
     module.add_function(wrap_pyfunction!(measures::normal_quantiles, module)?)?;
     module.add_function(wrap_pyfunction!(recovery::refactor, module)?)?;
     module.add_function(wrap_pyfunction!(recovery::held_out, module)?)?;
@@ -25,5 +24,7 @@ fn _kernels(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(vectors::isotonic, module)?)?;
     module.add_function(wrap_pyfunction!(vectors::distance, module)?)?;
     module.add_function(wrap_pyfunction!(vectors::matrix_loadings, module)?)?;
+    module.add_function(wrap_pyfunction!(vectors::polyserial, module)?)?;
+    module.add_function(wrap_pyfunction!(recovery::share_errors, module)?)?;
     Ok(())
 }

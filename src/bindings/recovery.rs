@@ -34,6 +34,10 @@ fn parse(
     Ok((associations.collect::<PyResult<_>>()?, Settings { estimator: estimator(&method)?, rank, exact, seed }))
 }
 
+fn owned(partitions: &[[PyReadonlyArray1<u32>; 2]]) -> Vec<Partition> {
+    partitions.iter().map(|labels| Partition(labels.each_ref().map(|folds| folds.as_array().to_vec()))).collect()
+}
+
 fn to_python(py: Python, all: Vec<Factors>) -> Vec<PyFactors> {
     let convert = |one: Factors| {
         (matrix(py, one.rows), matrix(py, one.columns), one.undetermined, one.converged, one.sampling_error)
@@ -63,8 +67,7 @@ pub fn held_out<'py>(
     runner: &Runner,
 ) -> PyResult<Vec<PyHeldOut<'py>>> {
     let (associations, settings) = parse(&associations, settings)?;
-    let partitions: Vec<_> =
-        partitions.iter().map(|labels| Partition(labels.each_ref().map(|folds| folds.as_array().to_vec()))).collect();
+    let partitions = owned(&partitions);
     let blocks =
         runner.run(py, COST, |work| recovery::held_out(&table.table, &partitions, &associations, settings, work))?;
     let convert = |block: recovery::HeldOut| {
@@ -102,4 +105,19 @@ pub fn score<'py>(
     let convert =
         |scores: recovery::Scores| (scores.values, scores.sampling_error, Array2::from(scores.curve).into_pyarray(py));
     Ok(scored.into_iter().map(|block| block.into_iter().map(convert).collect()).collect())
+}
+
+/// The squared errors behind the one-score share, by row and by item.
+#[pyfunction]
+pub fn share_errors<'py>(
+    table: &PyTable,
+    partitions: Vec<[PyReadonlyArray1<u32>; 2]>,
+    components: usize,
+    units: PyReadonlyArray1<'py, f64>,
+    runner: &Runner,
+) -> PyResult<[Matrix<'py>; 2]> {
+    let (py, partitions, units) = (units.py(), owned(&partitions), units.as_slice()?);
+    let errors =
+        runner.run(py, COST, |work| crate::share::errors(&table.table, &partitions, components, units, work))?;
+    Ok([errors.by_row, errors.by_item].map(|sums| Array2::from_shape_fn(sums.shape(), |at| sums[at]).into_pyarray(py)))
 }

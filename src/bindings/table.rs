@@ -104,6 +104,11 @@ impl PyTable {
         PyArray1::from_vec(py, py.detach(|| Patterns::of(self.table.along(Axis::Columns)).index))
     }
 
+    /// The 0/1 table of which cells hold a response.
+    fn observed(&self, py: Python) -> Self {
+        Self { table: py.detach(|| self.table.observed()), ends: [0.0, 1.0] }
+    }
+
     fn select(&self, py: Python, rows: PyReadonlyArray1<u32>, columns: PyReadonlyArray1<u32>) -> PyResult<Self> {
         let (rows, columns) = (rows.as_slice()?, columns.as_slice()?);
         Ok(Self { table: py.detach(|| self.table.select(rows, columns)), ends: self.ends })

@@ -97,3 +97,18 @@ pub fn matrix_loadings<'py>(
     let cost = (entries.len() * rank * 5) as f64;
     Ok(found(image.py(), runner.run(image.py(), cost, |work| extract::loadings(&problem, estimator, rank, work))?))
 }
+
+/// Each row of standardised `values` against each row of `categories`.
+#[pyfunction]
+pub fn polyserial<'py>(
+    values: PyReadonlyArray2<'py, f64>,
+    categories: PyReadonlyArray2<u32>,
+    runner: &Runner,
+) -> PyResult<Bound<'py, PyArray1<f64>>> {
+    let (py, len) = (values.py(), values.as_array().ncols());
+    let (values, categories) = (values.as_slice()?, categories.as_slice()?);
+    let pairs = values.chunks(len).flat_map(|x| categories.chunks(len).map(move |y| (x, y)));
+    let cost = (values.len() / len * categories.len()) as f64 * 300.0;
+    let one = |(x, y), work: &crate::Work| crate::association::polychoric::polyserial(x, y, || work.checkpoint());
+    Ok(runner.run(py, cost, |work| work.map(pairs, |pair| one(pair, work)))?.into_pyarray(py))
+}

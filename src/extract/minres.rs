@@ -13,7 +13,7 @@ use crate::linalg::{Columns, add_scaled, combine, dot, largest_magnitude, norm, 
 use crate::runtime::Work;
 
 /// A communality may take this share of its diagonal entry.
-const CAP: f64 = 0.995;
+pub const CAP: f64 = 0.995;
 const MOST_STEPS: usize = 2000;
 /// Literal steps that a small image takes first, so that it settles into the same basin as they do.
 const LITERAL_STEPS: usize = 40;

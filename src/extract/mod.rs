@@ -10,6 +10,7 @@ use crate::image::{Image, Operator};
 use crate::linalg::{Columns, largest_magnitude, times};
 use crate::runtime::Work;
 use crate::sort::ranked;
+pub use minres::CAP;
 use reduced::Reduced;
 
 /// Relative difference below which eigenvalues, loadings or sign statistics count as equal.

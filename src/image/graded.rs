@@ -1,6 +1,7 @@
 //! Entries of an image of ordinal or continuous vectors.
 
 use super::tiles::{Entries, HEIGHT, stride};
+use crate::association::polychoric::{Cuts, Polychoric};
 use crate::association::ranks::{RankPair, categories};
 use crate::association::{Formula, Measure, replace_undefined};
 use crate::runtime::{Work, pieces};
@@ -11,6 +12,14 @@ use std::ops::Range;
 
 /// Each vector's association with a copy of itself; NaN where that is undefined.
 pub fn with_copies(vectors: &Vectors, measure: &Measure, out: &mut [f64]) {
+    if let (Measure::Tetrachoric(zero_cell), Vectors::Graded(codes)) = (measure, vectors) {
+        let (codes, size) = categories(codes);
+        let mut latent = Polychoric::new(size, *zero_cell);
+        return out
+            .iter_mut()
+            .enumerate()
+            .for_each(|(at, own)| *own = latent.of(codes.vector(at), codes.vector(at), None));
+    }
     for (own, Totals { cells, mean, squares }) in out.iter_mut().zip(vectors.all_totals()) {
         *own = match measure {
             Measure::Formula(Formula::Dot) => squares / cells + mean * mean,
@@ -112,19 +121,27 @@ pub struct RankPairs<'a> {
     sides: [Codes; 2],
     size: usize,
     measure: &'a Measure,
+    /// Polychoric thresholds for each vector of a square image, in place of each table's own.
+    cuts: Option<Vec<Cuts>>,
     undefined: f64,
 }
 
 impl<'a> RankPairs<'a> {
     pub fn new(left: &Codes, right: &Codes, measure: &'a Measure, undefined: f64) -> Self {
         let ((left, ours), (right, theirs)) = (categories(left), categories(right));
-        Self { sides: [left, right], size: ours.max(theirs), measure, undefined }
+        Self { sides: [left, right], size: ours.max(theirs), measure, cuts: None, undefined }
+    }
+
+    pub fn with_own_thresholds(self) -> Self {
+        let codes = &self.sides[0];
+        Self { cuts: Some((0..codes.count()).map(|at| Cuts::of(codes.vector(at))).collect()), ..self }
     }
 }
 
 impl Entries for RankPairs<'_> {
     fn fill(&self, rows: Range<usize>, columns: Range<usize>, out: &mut [f64], work: &Work) {
         let mut pair = RankPair::new(self.size);
+        let mut latent = None;
         for (row, out) in rows.zip(out.chunks_mut(stride(&columns))) {
             for (column, out) in columns.clone().zip(out.iter_mut()) {
                 work.checkpoint();
@@ -132,6 +149,9 @@ impl Entries for RankPairs<'_> {
                 *out = match self.measure {
                     Measure::Spearman => pair.spearman(x, y),
                     Measure::Kendall => pair.kendall(x, y),
+                    Measure::Tetrachoric(zero_cell) => latent
+                        .get_or_insert_with(|| Polychoric::new(self.size, *zero_cell))
+                        .of(x, y, self.cuts.as_ref().map(|cuts| [&cuts[row], &cuts[column]])),
                     _ => unreachable!("this measure needs 0/1 data"),
                 };
             }
@@ -140,6 +160,7 @@ impl Entries for RankPairs<'_> {
     }
 
     fn cost(&self) -> f64 {
-        30.0 + 5.0 * self.sides[0].length() as f64
+        (if matches!(self.measure, Measure::Tetrachoric(_)) { 2000.0 } else { 30.0 })
+            + 5.0 * self.sides[0].length() as f64
     }
 }

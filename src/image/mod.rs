@@ -148,6 +148,10 @@ impl<'a> Image<'a> {
                 let pairs = BitPairs::new(bits, bits, &self.measure, lookup.flatten(), f64::NAN);
                 self.write_entries(Box::new(pairs.with_margins(margins)), out, work);
             }
+            (Vectors::Graded(codes), Measure::Tetrachoric(_)) => {
+                let pairs = RankPairs::new(codes, codes, &self.measure, f64::NAN).with_own_thresholds();
+                self.write_entries(Box::new(pairs), out, work);
+            }
             _ => self.write(out, work),
         }
     }

@@ -9,7 +9,11 @@ use crate::table::{Axis, MISSING, Patterns, Table, Totals, Vectors};
 
 /// With more distinct vectors than this, quadratic steps work from a sample unless told to be exact.
 pub const EXACT_UP_TO: usize = 30_000;
-const SAMPLE: usize = 16_000;
+const SAMPLE: usize = 12_000;
+/// Up to this many complete vectors, one exact product costs no more than the sample's whole fit.
+const POLISHED_UP_TO: f64 = 110_000.0;
+/// A larger sampling error means that the top eigenvalue barely stands out, and metrics would shift.
+const TOO_ROUGH: f64 = 0.025;
 
 #[derive(Clone, Copy)]
 pub struct Settings {
@@ -74,12 +78,25 @@ impl<'a> Fit<'a> {
             let image = Image::square(&patterns.vectors, measure, cache);
             extract::of_image(&image, &patterns.weights, settings.estimator, settings.rank, work)
         };
-        let sample = sample_size(patterns, measure, settings, cache).map(|draws| patterns.sample(draws, settings.seed));
+        let sample = sample_size(patterns, measure, settings, cache).map(|draws| {
+            let mut sample = patterns.sample(draws, settings.seed);
+            super::balance::balance(&mut sample, patterns, work);
+            sample
+        });
         let extract::Loadings { columns, tied, converged } = solve(sample.as_ref().unwrap_or(patterns));
         let mut fit =
             Self { patterns, measure, loadings: columns, sample: None, tied, converged, sampling_error: None };
         if let Some(sample) = sample {
             fit.extend_from(sample, cache, work);
+            let length = patterns.weights.len() as f64 * if patterns.vectors.is_complete() { 1.0 } else { 1.7 };
+            if length <= POLISHED_UP_TO && !Image::square(&patterns.vectors, measure, cache).is_slow() {
+                if fit.sampling_error > Some(TOO_ROUGH) {
+                    return Self::new(patterns, measure, Settings { exact: true, ..settings }, cache, work);
+                }
+                if settings.rank == 1 {
+                    fit.polish(settings.estimator, cache, work);
+                }
+            }
         }
         work.advance(patterns.index.len());
         fit
@@ -102,6 +119,27 @@ impl<'a> Fit<'a> {
         self.sampling_error = Some(norm(&difference) / norm(&extended[0]).max(f64::MIN_POSITIVE));
         let own = std::mem::replace(&mut self.loadings, extended).swap_remove(0);
         self.sample = Some((sample, own));
+    }
+
+    /// One exact power step, which shrinks the sample's error by the ratio of the top two eigenvalues.
+    fn polish(&mut self, estimator: Estimator, cache: &LookupCache, work: &Work) {
+        let (image, old) = (Image::square(&self.patterns.vectors, self.measure, cache), &self.loadings[0]);
+        let (weighted, (copies, diagonal)) = (times(old, &self.patterns.weights), image.diagonals());
+        let mut new = image.multiply_once(std::slice::from_ref(&weighted), work).swap_remove(0);
+        for (at, value) in new.iter_mut().enumerate() {
+            let own = if estimator == Estimator::Minres {
+                old[at].powi(2).min(extract::CAP * diagonal[at])
+            } else {
+                diagonal[at]
+            };
+            *value += (own - copies[at]) * old[at];
+        }
+        let size = dot(&weighted, &new);
+        if size > 0.0 {
+            scale(&mut new, size.sqrt().recip());
+            equalize_ties(&mut new, work);
+            self.loadings[0] = new;
+        }
     }
 
     pub fn spread(&self) -> Columns {

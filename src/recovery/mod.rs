@@ -1,6 +1,7 @@
 //! Refactor and Verifactor: loadings from both images, and how well their product recovers the table.
 
 mod arrange;
+mod balance;
 mod calibrate;
 mod dependence;
 mod fit;

@@ -30,7 +30,7 @@ struct Part {
 const AXES: [Axis; 2] = [Axis::Rows, Axis::Columns];
 
 impl Partition {
-    fn folds(&self, axis: usize) -> u32 {
+    pub fn folds(&self, axis: usize) -> u32 {
         self.0[axis].iter().max().map_or(0, |last| last + 1)
     }
 

@@ -70,6 +70,14 @@ impl Table {
         (0..columns as u32).map(|column| root(&mut parents, column)).collect()
     }
 
+    /// The 0/1 table of which cells hold a response.
+    pub fn observed(&self) -> Self {
+        let (rows, columns) = self.shape();
+        let mut ones = Vec::with_capacity(rows * columns.div_ceil(64));
+        (0..rows).for_each(|row| ones.extend_from_slice(&self.rows.seen(row)));
+        Self::from_rows(Vectors::Binary(crate::bits::Bits::new(rows, columns, ones, None)))
+    }
+
     /// The 0/1 table of which cells lie above the level numbered `cut`.
     pub fn above(&self, cut: u32) -> Self {
         Self::from_rows(match &self.rows {
