@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 export VIRTUAL_ENV := $(abspath $(VENV))
 export PATH := $(VIRTUAL_ENV)/bin:$(PATH)
 
-.PHONY: build demo test lint format
+.PHONY: build demo test lint format bench
 
 $(BIN)/maturin:
 	$(PYTHON) -m venv $(VENV)
@@ -16,7 +16,8 @@ build: $(BIN)/maturin
 demo: build
 	$(BIN)/refactor-rs analyze --example ability
 
-test lint format: EXTRAS = dev
+test lint format: EXTRAS = all,dev
+bench: EXTRAS = bench
 
 test: build
 	cargo test --release --quiet
@@ -33,3 +34,8 @@ format: build
 	cargo fmt
 	$(BIN)/ruff check --fix-only --quiet .
 	$(BIN)/ruff format --quiet .
+
+# R peers run if Rscript is on the PATH or named by RSCRIPT.
+bench: build
+	$(BIN)/python benches/run.py $(SECTIONS)
+	$(if $(SECTIONS),,cargo bench --quiet --bench kernels)

@@ -1,8 +1,8 @@
-# The R side of the benchmarks. Usage: Rscript protocol.R protocol|tetrachoric DATA.csv [FOLDS.json]
+# The R side of the benchmarks. Usage: Rscript protocol.R protocol|tetrachoric|polychoric DATA.csv [FOLDS.json]
 # Prints JSON: the seconds that the work took, and its result.
-suppressMessages({library(psych); library(energy); library(pROC); library(pcaPP); library(jsonlite)})
+suppressMessages({library(psych); library(energy); library(pROC); library(pcaPP); library(jsonlite); library(lavaan)})
 arguments <- commandArgs(TRUE)
-X <- as.matrix(read.csv(arguments[2], header = FALSE))
+X <- as.matrix(read.csv(arguments[2], header = FALSE, na.strings = "nan"))
 quiet <- function(x) { capture.output(result <- suppressWarnings(suppressMessages(x))); result }
 
 # The image of the columns of M; constant columns get 0.
@@ -49,7 +49,9 @@ protocol <- function(association, rows, columns) {
   unname(c(metrics(X, alignment(X, whole) * outer(whole$u, whole$v)), rowMeans(held_out)))
 }
 
-seconds <- system.time(result <- if (arguments[1] == "tetrachoric") image(X, "tetrachoric") else {
+seconds <- system.time(result <- if (arguments[1] == "tetrachoric") image(X, "tetrachoric") else if (arguments[1] == "polychoric") {
+  unclass(lavCor(as.data.frame(X), ordered = TRUE, missing = "pairwise"))
+} else {
   folds <- fromJSON(arguments[3])
   t(sapply(c("quadrant", "phi", "tetrachoric"), protocol, folds$rows, folds$columns))
 })[["elapsed"]]

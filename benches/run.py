@@ -40,8 +40,8 @@ def protocol():
     small = responses(200, 36)
     against_reference("200 × 36", small, 6)
     folds = dict(zip(("rows", "columns"), (labels.tolist() for labels in halves(small)), strict=True))
-    # psych's loadings stop early, and it smooths an indefinite image first.
-    versus("200 × 36", "R", in_r("protocol", small, folds), timed(partial(ours, small, zero_cell="add")), 4000, 0.03)
+    # psych's loadings and tetrachorics stop at about 1e-4.
+    versus("200 × 36", "R", in_r("protocol", small, folds), timed(partial(ours, small, zero_cell="add")), 4000, 1e-3)
 
 
 def shapes():
@@ -86,6 +86,9 @@ def kernels():
         dcor.u_distance_correlation_sqr(x[:100], y[:100])  # compiles it
         theirs, mine = partial(dcor.u_distance_correlation_sqr, x, y), partial(rf.distance_correlation, x, y, True)
         pair(f"Distance correlation, {size} × 1", "dcor", theirs, mine, targets[2])
+    bfi = rf.example("bfi").values
+    mine = timed(lambda: rf.polychoric(bfi).correlation)
+    versus("Polychoric, bfi", "lavaan's lavCor", in_r("polychoric", bfi), mine, 20, 1e-5)
     x = rng.normal(size=(5000, 20))
     y = x**2 + rng.normal(size=x.shape)
     theirs, mine = partial(dcor.u_distance_correlation_sqr, x, y), partial(rf.distance_correlation, x, y, True)
@@ -129,6 +132,15 @@ def sampling():
         )
 
 
+def analysis():
+    heading("`analyze`", "Data", "Whole call", "Of which the verdict")
+    tables = {name: rf.example(name) for name in ("lsat7", "ability", "bfi")}
+    tables |= {f"{n:,} × {p:,}": responses(n, p) for n, p in ((500, 30), (134, 500), (100, 10_000), (200_000, 40))}
+    tables["2,000 × 60, 6 booklets"] = responses(2000, 60, booklets=6)
+    for name, table in tables.items():
+        row(name, *(duration(timed(partial(call, table)).seconds) for call in (rf.analyze, rf.one_score)))
+
+
 def start_up():
     heading("Start-up", "Statement", "Time")
     for statement in ("import numpy", "import refactor_rs", "import refactor_rs as rf; rf.refactor"):
@@ -136,7 +148,8 @@ def start_up():
 
 
 SECTIONS = {
-    section.__name__: section for section in (protocol, shapes, associations, kernels, scale, sampling, start_up)
+    section.__name__: section
+    for section in (protocol, shapes, associations, kernels, scale, sampling, analysis, start_up)
 }
 
 if __name__ == "__main__":

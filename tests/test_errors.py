@@ -7,7 +7,16 @@ import refactor_rs as rf
 from support import NAN, responses
 
 GOOD = responses(30, 8)
-TABLE_CALLS = [rf.refactor, rf.verifactor, rf.compare, rf.analyze, rf.unidimensionality, rf.image, rf.tetrachoric]
+TABLE_CALLS = [
+    rf.refactor,
+    rf.verifactor,
+    rf.compare,
+    rf.unidimensionality,
+    rf.one_score,
+    rf.image,
+    rf.tetrachoric,
+    rf.polychoric,
+]
 
 
 @pytest.mark.parametrize("call", TABLE_CALLS)
@@ -31,7 +40,7 @@ def test_unusable_tables(call, data, message):
         call(data)
 
 
-@pytest.mark.parametrize("call", TABLE_CALLS[:5])
+@pytest.mark.parametrize("call", [rf.analyze, *TABLE_CALLS[:5]])
 @pytest.mark.parametrize("data", [GOOD[:1], GOOD[:, :1], np.ones((9, 9)), np.zeros((9, 9))])
 def test_too_little_to_analyse(call, data):
     with pytest.raises(rf.DataError):

@@ -107,10 +107,11 @@ def test_progress_shows_on_a_terminal_only():
 
     script = """
 import time
+pauses = iter([0.25] * 8)
 def slow(a, b, c, d):
-    time.sleep(0.03)
+    time.sleep(next(pauses, 0))
     return a * d - b * c
-rf.verifactor(responses(40, 12), slow, threads=1)"""
+rf.verifactor(responses(40, 12), slow, repeats=1, threads=1)"""
     reader, terminal = pty.openpty()
     termios.tcsetwinsize(terminal, (24, 80))
     run(script, stderr=terminal)
@@ -122,7 +123,7 @@ rf.verifactor(responses(40, 12), slow, threads=1)"""
 def test_array_calls_load_only_numpy():
     script = """
 values = np.random.default_rng(0).integers(2, size=(300, 12))
-rf.compare(values), rf.tetrachoric(values), rf.unidimensionality(values), rf.image(values)
+rf.compare(values), rf.tetrachoric(values), rf.unidimensionality(values), rf.image(values), rf.one_score(values)
 rf.isotonic_regression(values[0]), rf.distance_correlation(values, values)
 print(sorted({"scipy", "pandas", "tqdm", "joblib", "matplotlib"} & set(sys.modules)))"""
     assert run(script, "import sys, numpy as np, refactor_rs as rf") == "[]"
@@ -141,9 +142,13 @@ def test_sampling_says_so_and_stays_near_the_exact_result(transpose):
 
 
 def test_held_out_signs_survive_sampling():
-    values = responses(64_000, 100, missing=0.05)
+    values = responses(62_000, 60, missing=0.05)
     found = rf.verifactor(values, folds=halves(values), metrics="auc")
     assert found.sampling["loadings"] > 0
-    assert found.metrics["auc"] == pytest.approx(
-        rf.verifactor(values[:4000], folds=halves(values[:4000])).metrics["auc"], abs=0.01
-    )
+    assert_metrics(found.metrics, rf.verifactor(values, folds=halves(values), metrics="auc", exact=True).metrics, 0.003)
+
+
+def test_a_sample_that_would_be_too_rough_gives_way_to_the_exact_fit():
+    rng = np.random.default_rng(0)
+    equally_hard = rng.normal(size=(31_000, 1)) > rng.logistic(size=(31_000, 60))
+    assert rf.refactor(equally_hard, "tetrachoric", metrics="auc").sampling is None

@@ -8,7 +8,7 @@ from ._kernels import __version__ as __version__
 if TYPE_CHECKING:
     from .api import *  # noqa: F403
 
-_SUBMODULES = ("reference",)
+_SUBMODULES = ("plots", "reference")
 
 
 def __getattr__(name: str) -> Any:

@@ -3,6 +3,7 @@
 from .association.images import image
 from .association.latent import LatentCorrelation, tetrachoric
 from .association.names import NAMES as ASSOCIATIONS
+from .association.polychoric import polychoric, polyserial
 from .core.errors import DataError, OptionError, RefactorError, SizeError
 from .core.threads import get_threads, set_threads
 from .data.embedded import example
@@ -14,6 +15,7 @@ from .recovery.distance import distance_correlation, partial_distance_correlatio
 from .recovery.isotonic import isotonic_regression
 from .recovery.metrics import ALL as METRICS
 from .recovery.results import Comparison, RefactorResult, VerifactorResult
+from .recovery.share import OneScore, one_score
 from .report.analysis import Report, analyze
 
 __all__ = [
@@ -22,6 +24,7 @@ __all__ = [
     "Comparison",
     "DataError",
     "LatentCorrelation",
+    "OneScore",
     "OptionError",
     "RefactorError",
     "RefactorResult",
@@ -37,7 +40,10 @@ __all__ = [
     "get_threads",
     "image",
     "isotonic_regression",
+    "one_score",
     "partial_distance_correlation",
+    "polychoric",
+    "polyserial",
     "read",
     "refactor",
     "set_threads",

@@ -144,13 +144,14 @@ impl PyTable {
         spec: MeasureSpec<'py>,
         method: &str,
         rank: usize,
+        tolerance: f64,
         runner: &Runner,
     ) -> PyResult<Found<'py>> {
         let (py, estimator) = (spec.0.py(), estimator(method)?);
         let loadings = self.with_vectors((false, spec), runner, |vectors, measure, cache, work| {
             let patterns = Patterns::of(vectors);
             let image = Image::square(&patterns.vectors, measure, cache);
-            let mut loadings = extract::of_image(&image, &patterns.weights, estimator, rank, work);
+            let mut loadings = extract::of_image(&image, &patterns.weights, estimator, rank, tolerance, work);
             loadings.columns.iter_mut().for_each(|column| *column = patterns.spread(column));
             loadings
         })?;

@@ -92,8 +92,14 @@ pub fn matrix_loadings<'py>(
     let diagonal = image.as_array().diag().to_vec();
     let weights = vec![1.0; diagonal.len()];
     let start = optional(&start)?.unwrap_or(&diagonal);
-    let problem =
-        Problem { operator: &Dense(entries), weights: &weights, copies: &diagonal, diagonal: &diagonal, start };
+    let problem = Problem {
+        operator: &Dense(entries),
+        weights: &weights,
+        copies: &diagonal,
+        diagonal: &diagonal,
+        start,
+        tolerance: extract::TOLERANCE,
+    };
     let cost = (entries.len() * rank * 5) as f64;
     Ok(found(image.py(), runner.run(image.py(), cost, |work| extract::loadings(&problem, estimator, rank, work))?))
 }

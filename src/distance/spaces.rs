@@ -213,11 +213,11 @@ fn lengths<const GAPS: bool>(point: &[f64], panels: &[[f64; PANEL]], unshared: f
                         shared[lane] += if counts(gap) { 1.0 } else { 0.0 };
                     }
                 }
-                match gaps {
-                    Some(unshared) => {
-                        *out = std::array::from_fn(|lane| scaled_root(squares[lane], shared[lane], point.len() as f64, unshared));
-                    }
-                    None => *out = squares.map(f64::sqrt),
+                for lane in 0..PANEL {
+                    out[lane] = match gaps {
+                        Some(unshared) => scaled_root(squares[lane], shared[lane], point.len() as f64, unshared),
+                        None => squares[lane].sqrt(),
+                    };
                 }
             }
         }

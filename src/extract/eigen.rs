@@ -6,9 +6,7 @@ use crate::linalg::{Columns, Eigen, add_scaled, combine, dot, norm, orthonormali
 use crate::random::Random;
 use crate::runtime::Work;
 
-/// Error allowed in an eigenvector that is the answer.
-pub const TIGHT: f64 = 1e-11;
-/// Error allowed in one that only starts minres.
+/// Error allowed in an eigenvector that only starts minres.
 pub const LOOSE: f64 = 2e-3;
 /// The spare vector needs a few steps to find a tied eigenvalue, however good the others' start was.
 const LEAST_STEPS: usize = 3;

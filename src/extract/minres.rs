@@ -31,7 +31,8 @@ pub fn solve(reduced: &Reduced, rank: usize, work: &Work) -> Loadings {
     };
     let mut found = leading(reduced, problem.start, rank, LOOSE, work);
     if reduced.matrix.is_none() {
-        (found.columns, found.converged) = objective.minimize(&found.columns, 1e-10, &Symmetry::default(), work);
+        (found.columns, found.converged) =
+            objective.minimize(&found.columns, problem.tolerance, &Symmetry::default(), work);
         return found;
     }
     // Symmetry can hold the descent on a saddle, which the next literal step leaves.

@@ -22,6 +22,9 @@ pub enum Estimator {
     Minres,
 }
 
+/// The relative error to which loadings converge, unless the caller needs less.
+pub const TOLERANCE: f64 = 1e-10;
+
 /// An image over distinct patterns.
 pub struct Problem<'a> {
     pub operator: &'a dyn Operator,
@@ -33,6 +36,7 @@ pub struct Problem<'a> {
     pub diagonal: &'a [f64],
     /// The diagonal from which minres starts.
     pub start: &'a [f64],
+    pub tolerance: f64,
 }
 
 pub struct Loadings {
@@ -44,10 +48,17 @@ pub struct Loadings {
 }
 
 /// Loadings of a square image whose vectors stand for `weights` copies each.
-pub fn of_image(image: &Image, weights: &[f64], estimator: Estimator, rank: usize, work: &Work) -> Loadings {
+pub fn of_image(
+    image: &Image,
+    weights: &[f64],
+    estimator: Estimator,
+    rank: usize,
+    tolerance: f64,
+    work: &Work,
+) -> Loadings {
     let (operator, (copies, diagonal)) = (image.operator(work), image.diagonals());
     loadings(
-        &Problem { operator: &*operator, weights, copies: &copies, diagonal: &diagonal, start: &diagonal },
+        &Problem { operator: &*operator, weights, copies: &copies, diagonal: &diagonal, start: &diagonal, tolerance },
         estimator,
         rank,
         work,
@@ -57,7 +68,7 @@ pub fn of_image(image: &Image, weights: &[f64], estimator: Estimator, rank: usiz
 pub fn loadings(problem: &Problem, estimator: Estimator, rank: usize, work: &Work) -> Loadings {
     let reduced = Reduced::new(problem, rank, work);
     let mut found = match estimator {
-        Estimator::Eigen => eigen::leading(&reduced, problem.diagonal, rank, eigen::TIGHT, work),
+        Estimator::Eigen => eigen::leading(&reduced, problem.diagonal, rank, problem.tolerance, work),
         Estimator::Minres => minres::solve(&reduced, rank, work),
     };
     let inverse_roots: Vec<f64> = problem.weights.iter().map(|weight| weight.sqrt().recip()).collect();

@@ -4,7 +4,7 @@ use super::tiles::{Entries, HEIGHT, stride};
 use crate::association::polychoric::{Cuts, Polychoric};
 use crate::association::ranks::{RankPair, categories};
 use crate::association::{Formula, Measure, replace_undefined};
-use crate::runtime::{Work, pieces};
+use crate::runtime::{Work, pieces, simd::vectorized};
 use crate::table::{Codes, Totals, Vectors};
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, Par};
@@ -80,29 +80,35 @@ impl Entries for MomentPairs<'_> {
         let mut sums: Vec<Mat<f64>> = powers.iter().map(|_| Mat::zeros(columns.len(), rows.len())).collect();
         for cells in pieces(0..left.codes.length(), 256) {
             work.checkpoint();
+            let first_piece = cells.start == 0;
             let x = left.powers(rows.clone(), cells.clone(), self.complete);
             let y = right.powers(columns.clone(), cells, self.complete);
             for (sum, &(of_x, of_y)) in sums.iter_mut().zip(powers) {
-                matmul(sum, Accum::Add, y[of_y].transpose(), &x[of_x], 1.0, Par::Seq);
+                matmul(
+                    sum,
+                    if first_piece { Accum::Replace } else { Accum::Add },
+                    y[of_y].transpose(),
+                    &x[of_x],
+                    1.0,
+                    Par::Seq,
+                );
             }
         }
+        let others = &right.totals[columns.clone()];
+        let [means, spreads]: [Vec<f64>; 2] =
+            [0, 1].map(|at| others.iter().map(|own| [own.mean, own.squares][at]).collect());
+        let (zeros, mut cells, mut own_spread) = (vec![0.0; columns.len()], Vec::new(), Vec::new());
         for (at, (first, out)) in left.totals[rows].iter().zip(out.chunks_mut(stride(&columns))).enumerate() {
-            let sums: Vec<&[f64]> = sums.iter().map(|sum| sum.col_as_slice(at)).collect();
-            for (k, (second, out)) in right.totals[columns.clone()].iter().zip(out.iter_mut()).enumerate() {
-                let [xy, n, x, y, xx, yy] = match self.complete {
-                    true => [sums[0][k], first.cells, 0.0, 0.0, first.squares, second.squares],
-                    false => std::array::from_fn(|sum| sums[sum][k]),
-                };
-                let (shift_x, shift_y) = (x / n, y / n);
-                let (cross, spread_x, spread_y) = (xy - x * shift_y, xx - x * shift_x, yy - y * shift_y);
-                *out = match self.formula {
-                    Formula::Covariance => cross / n,
-                    Formula::Dot => cross / n + (first.mean + shift_x) * (second.mean + shift_y),
-                    // A vector that is constant on the shared cells leaves only rounding.
-                    _ if spread_x <= 1e-13 * xx || spread_y <= 1e-13 * yy => f64::NAN,
-                    _ => (cross / (spread_x.sqrt() * spread_y.sqrt())).clamp(-1.0, 1.0),
-                };
-            }
+            let sum = |which: usize| sums[which].col_as_slice(at);
+            let moments = if self.complete {
+                cells.resize(columns.len(), first.cells);
+                own_spread.clear();
+                own_spread.resize(columns.len(), first.squares);
+                [sum(0), &cells, &zeros, &zeros, &own_spread, &spreads]
+            } else {
+                std::array::from_fn(sum)
+            };
+            from_moments(self.formula, moments, first.mean, &means, out);
             replace_undefined(out, self.undefined);
         }
     }
@@ -113,6 +119,30 @@ impl Entries for MomentPairs<'_> {
 
     fn height(&self) -> usize {
         HEIGHT
+    }
+}
+
+vectorized! {
+    /// From Σxy, N, Σx, Σy, Σx² and Σy² about the vectors' `mean` and `means`.
+    fn from_moments(formula: Formula, moments: [&[f64]; 6], mean: f64, means: &[f64], out: &mut [f64]) {
+        let len = means.len();
+        let (xy, n, x, y, out) = (&moments[0][..len], &moments[1][..len], &moments[2][..len], &moments[3][..len], &mut out[..len]);
+        if formula != Formula::Phi {
+            let raw = f64::from(formula == Formula::Dot);
+            for k in 0..len {
+                let (shift_x, shift_y) = (x[k] / n[k], y[k] / n[k]);
+                out[k] = xy[k] / n[k] - shift_x * shift_y + raw * (mean + shift_x) * (means[k] + shift_y);
+            }
+            return;
+        }
+        let (xx, yy) = (&moments[4][..len], &moments[5][..len]);
+        for k in 0..len {
+            let (spread_x, spread_y) = (n[k] * xx[k] - x[k] * x[k], n[k] * yy[k] - y[k] * y[k]);
+            let r = ((n[k] * xy[k] - x[k] * y[k]) / (spread_x * spread_y).sqrt()).clamp(-1.0, 1.0);
+            // A vector that is constant on the shared cells leaves only rounding.
+            let varies = (spread_x > 1e-13 * n[k] * xx[k]) & (spread_y > 1e-13 * n[k] * yy[k]);
+            out[k] = if varies { r } else { f64::NAN };
+        }
     }
 }
 

@@ -92,13 +92,20 @@ impl<'a> Image<'a> {
         Gram::cost(&self.left, self.right(), formula).is_some()
     }
 
-    /// Whether one entry takes tens of nanoseconds or more.
-    pub fn is_slow(&self) -> bool {
-        self.measure.is_costly()
-            && match &*self.left {
-                Vectors::Binary(bits) => !lookup::fits([bits, bits]),
-                Vectors::Graded(_) => true,
+    /// How many times dearer an entry of a large square image is than a look-up for complete vectors.
+    pub fn relative_cost(&self) -> f64 {
+        match (&*self.left, self.measure.is_costly()) {
+            (Vectors::Binary(bits), true) if !lookup::fits([bits, bits]) => 200.0,
+            (Vectors::Binary(bits), _) => {
+                if bits.is_complete() {
+                    1.0
+                } else {
+                    3.0
+                }
             }
+            (Vectors::Graded(_), true) => 1000.0,
+            (Vectors::Graded(codes), false) => 5.0 + codes.length() as f64 / 2.0,
+        }
     }
 
     /// The operator for many products. Undefined entries count as 0.

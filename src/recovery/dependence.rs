@@ -7,6 +7,7 @@ use super::score::Scoring;
 use crate::distance::Covariances;
 use crate::distance::spaces::{Line, of_responses};
 use crate::distance::sums::over_pairs;
+use crate::image::STORED_LIMIT;
 use crate::random::Random;
 use crate::runtime::Work;
 use crate::table::{Patterns, Vectors};
@@ -45,7 +46,7 @@ pub(super) fn unshared_distance(patterns: &Patterns, scoring: Scoring, work: &Wo
 }
 
 fn is_sampled(vectors: &Vectors, scoring: Scoring) -> bool {
-    !scoring.exact && vectors.count() > EXACT_UP_TO
+    !scoring.exact && vectors.count() > if matches!(vectors, Vectors::Binary(_)) { EXACT_UP_TO } else { STORED_LIMIT }
 }
 
 /// Deals every copy of every point into small random groups, and runs `job` on each group's points.

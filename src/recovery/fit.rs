@@ -76,7 +76,7 @@ impl<'a> Fit<'a> {
     ) -> Self {
         let solve = |patterns: &Patterns| {
             let image = Image::square(&patterns.vectors, measure, cache);
-            extract::of_image(&image, &patterns.weights, settings.estimator, settings.rank, work)
+            extract::of_image(&image, &patterns.weights, settings.estimator, settings.rank, extract::TOLERANCE, work)
         };
         let sample = sample_size(patterns, measure, settings, cache).map(|draws| {
             let mut sample = patterns.sample(draws, settings.seed);
@@ -88,8 +88,8 @@ impl<'a> Fit<'a> {
             Self { patterns, measure, loadings: columns, sample: None, tied, converged, sampling_error: None };
         if let Some(sample) = sample {
             fit.extend_from(sample, cache, work);
-            let length = patterns.weights.len() as f64 * if patterns.vectors.is_complete() { 1.0 } else { 1.7 };
-            if length <= POLISHED_UP_TO && !Image::square(&patterns.vectors, measure, cache).is_slow() {
+            let cost = Image::square(&patterns.vectors, measure, cache).relative_cost();
+            if patterns.weights.len() as f64 * cost.sqrt() <= POLISHED_UP_TO {
                 if fit.sampling_error > Some(TOO_ROUGH) {
                     return Self::new(patterns, measure, Settings { exact: true, ..settings }, cache, work);
                 }
@@ -170,9 +170,10 @@ fn sample_size(patterns: &Patterns, measure: &Measure, settings: Settings, cache
         return None;
     }
     let image = Image::square(&patterns.vectors, measure, cache);
-    match image.is_slow() {
-        true => Some(STORED_LIMIT),
-        false => (count > EXACT_UP_TO && !image.is_linear()).then_some(SAMPLE),
+    match image.relative_cost() {
+        _ if image.is_linear() => None,
+        4.0.. => Some(STORED_LIMIT),
+        _ => (count > EXACT_UP_TO).then_some(SAMPLE),
     }
 }
 
@@ -212,6 +213,11 @@ impl Table {
     }
 }
 
+/// The first association that has the same measure on `axis`, and so the same fits.
+pub(super) fn first_alike(associations: &[Association], number: usize, axis: usize) -> usize {
+    associations.iter().position(|other| other.0[axis] == associations[number].0[axis]).unwrap_or(number)
+}
+
 /// Refactor's loadings for each association. At rank 1 they are signed to agree with the table.
 pub fn refactor(table: &Table, associations: &[Association], settings: Settings, work: &Work) -> Vec<Factors> {
     let (rows, columns) = table.shape();
@@ -221,19 +227,21 @@ pub fn refactor(table: &Table, associations: &[Association], settings: Settings,
     let sets = sources.flat_map(|source| [Axis::Rows, Axis::Columns].map(|axis| source.along(axis)));
     let patterns = work.map_if(rows + columns > 2000, sets, Patterns::of);
     let cache = LookupCache::default();
-    let mut fits = work.map((0..2 * associations.len()).rev(), |job| {
-        let measure = &associations[job / 2].0[job % 2];
+    let job = |number: usize, axis: usize| 2 * first_alike(associations, number, axis) + axis;
+    let mut fits = work.map((0..2 * associations.len()).rev(), |own| {
+        let (measure, axis) = (&associations[own / 2].0[own % 2], own % 2);
         let source = usize::from(split.is_some() && measure.splits());
-        Fit::new(&patterns[2 * source + job % 2], measure, settings, &cache, work)
+        (job(own / 2, axis) == own).then(|| Fit::new(&patterns[2 * source + axis], measure, settings, &cache, work))
     });
     fits.reverse();
     let totals = Totals::pooled(&table.along(Axis::Rows).all_totals());
-    let join = |pair: &[Fit]| {
+    let join = |number: usize| {
+        let pair = [0, 1].map(|axis| fits[job(number, axis)].as_ref().expect("the first of its kind was fitted"));
         let sign = match settings.rank {
             1 => alignment(table.along(Axis::Rows), totals, &pair[0].spread()[0], &pair[1].spread()[0]),
             _ => 1.0,
         };
-        Factors::new(&[&pair[0], &pair[1]], sign)
+        Factors::new(&pair, sign)
     };
-    work.map_if(rows + columns > 2000, fits.chunks(2), join)
+    work.map_if(rows + columns > 2000, 0..associations.len(), join)
 }

@@ -1,6 +1,6 @@
 //! Verifactor's predictions. A block A is held out; B shares its rows, C its columns, D neither.
 
-use super::fit::{Association, Factors, Fit, Settings, alignment, even_cut, level_counts};
+use super::fit::{Association, Factors, Fit, Settings, alignment, even_cut, first_alike, level_counts};
 use crate::image::LookupCache;
 use crate::runtime::Work;
 use crate::table::{Axis, Patterns, Table, Totals, Vectors};
@@ -105,11 +105,11 @@ struct Recipe {
 }
 
 impl Plan {
-    fn add(&mut self, blocks: &Blocks, cut: Option<u32>, number: usize, association: &Association) -> Recipe {
+    fn add(&mut self, blocks: &Blocks, cut: Option<u32>, number: usize, associations: &[Association]) -> Recipe {
         let fits = [(0, blocks.beside[0]), (1, blocks.beside[1]), (0, blocks.d), (1, blocks.d)].map(|(axis, block)| {
-            let cut = cut.filter(|_| association.0[axis].splits()).map(|cut| self.cuts.number(cut));
+            let cut = cut.filter(|_| associations[number].0[axis].splits()).map(|cut| self.cuts.number(cut));
             let set = self.sets.number((cut, axis, block));
-            self.fits.number((set, number))
+            self.fits.number((set, first_alike(associations, number, axis)))
         });
         let links =
             [0, 1].map(|axis| self.links.number([fits[axis].min(fits[axis + 2]), fits[axis].max(fits[axis + 2])]));
@@ -160,11 +160,7 @@ fn predict(
             let held_out = level_counts(&partition.vectors(table, 0, blocks.a));
             even_cut(&all.iter().zip(held_out).map(|(all, out)| all - out).collect::<Vec<_>>())
         });
-        associations
-            .iter()
-            .enumerate()
-            .map(|(number, association)| plan.add(blocks, cut, number, association))
-            .collect()
+        (0..associations.len()).map(|number| plan.add(blocks, cut, number, associations)).collect()
     };
     let recipes: Vec<_> = blocks.iter().map(&mut plan_block).collect();
 

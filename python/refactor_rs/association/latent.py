@@ -33,7 +33,9 @@ class LatentCorrelation(Result):
 
     Attributes:
         correlation: p × p, with NaN for a pair in which either item does not vary.
-        thresholds: Where each item cuts its standard normal variable.
+        thresholds: Where each item cuts its standard normal variable: a number for each item from `tetrachoric`,
+            and an array for each from `polychoric`.
+        categories: From `polychoric`, each item's observed values. Threshold t lies between values t and t + 1.
         counts: p × p, the respondents behind each pair.
         items: The labels.
         notes: Undefined pairs and corrections.
@@ -41,10 +43,11 @@ class LatentCorrelation(Result):
 
     method: str
     correlation: Array
-    thresholds: Array
+    thresholds: Array | tuple[Array, ...]
     counts: Array
     items: Labels
     notes: tuple[str, ...]
+    categories: tuple[Array, ...] | None = None
 
     def to_frame(self) -> pd.DataFrame:
         import pandas as pd

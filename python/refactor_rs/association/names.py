@@ -17,9 +17,11 @@ BINARY = (
     *("quadrant", "phi", "tetrachoric", "agreement", "dot", "covariance", "yule_q", "yule_y", "loevinger"),
     *("kappa", "krippendorff", "gwet", "cramer_v", "goodman_kruskal_tau", "uncertainty", "jaccard", "ochiai"),
 )
-GRADED = ("quadrant", "pearson", "spearman", "kendall", "covariance", "dot")
+GRADED = ("quadrant", "pearson", "spearman", "kendall", "polychoric", "covariance", "dot")
 NAMES = tuple(dict.fromkeys(BINARY + GRADED))
 ZERO_CELL = ("guarded", "add", "none")
+#: An item with more distinct values than this is continuous.
+MOST_CATEGORIES = 20
 CENTRES = ("split", "median")
 
 TableFunction: TypeAlias = Callable[[Array, Array, Array, Array], Any]
@@ -36,9 +38,14 @@ class Association:
     specs: tuple[Spec, Spec]
 
 
-def defaults(data: Packed) -> tuple[str, ...]:
+def defaults(data: Packed) -> tuple[AssociationLike, ...]:
     """The associations that fit the data."""
-    return BINARY[:3] if data.table.binary else GRADED[:3]
+    if data.table.binary:
+        return BINARY[:3]
+    n, p = data.table.shape
+    # A polychoric takes microseconds, which suits the pairs of a questionnaire's items but not of its rows.
+    ordinal = len(data.table.levels) <= 11 and p <= min(n, 200)
+    return "quadrant", "pearson", ("pearson", "polychoric") if ordinal else "spearman"
 
 
 def resolve(association: AssociationLike, data: Packed, zero_cell: str, centre: str) -> Association:
@@ -60,11 +67,16 @@ def spec(measure: Measure, data: Packed, zero_cell: str = "guarded", centre: str
     one_of("centre", centre, CENTRES)
     if not callable(measure):
         one_of("association", measure, NAMES)
-    if not data.table.binary and measure not in (*GRADED, "phi"):
+    if not data.table.binary and measure not in (*GRADED, "phi", "tetrachoric"):
         low, high = data.table.ends
         raise OptionError(
             f"The association {name_of(measure)!r} needs two response values, but the data have "
             f"{len(data.table.levels):,}, from {low:g} to {high:g}. Use one of: {', '.join(GRADED)}."
+        )
+    if measure in ("tetrachoric", "polychoric") and len(data.table.levels) > MOST_CATEGORIES:
+        raise OptionError(
+            f"The association {measure!r} is for up to {MOST_CATEGORIES} categories, but the data have "
+            f"{len(data.table.levels):,} distinct values. Use 'pearson' or 'spearman'."
         )
     if callable(measure):
         return _checked(measure), zero_cell

@@ -1,28 +1,40 @@
 """The `refactor-rs` command."""
 
 import argparse
-import json
+import io
+import os
 import sys
 from collections.abc import Sequence
 
+from .._kernels import __version__
 from ..core.errors import RefactorError
-from ..data.embedded import EXAMPLES, example
-from ..data.read import read
-from ..report.analysis import analyze
+from . import analyze
+
+COMMANDS = (analyze,)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="refactor-rs")
-    command = parser.add_subparsers(required=True).add_parser("analyze", help="Refactor and Verifactor for one table")
-    source = command.add_mutually_exclusive_group(required=True)
-    source.add_argument("file", nargs="?", help="a CSV file with a row for each respondent")
-    source.add_argument("--example", choices=EXAMPLES, help="an embedded data set")
-    command.add_argument("--json", action="store_true", help="print JSON")
+    parser = argparse.ArgumentParser(prog="refactor-rs", description="Is one score justified?")
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for command in COMMANDS:
+        own = commands.add_parser(command.NAME, help=command.HELP, description=command.HELP)
+        command.add_arguments(own)
+        own.add_argument("--seed", type=int, default=0, help="seeds all randomness (default 0)")
+        own.add_argument("--threads", type=int, help="default: RAYON_NUM_THREADS, OMP_NUM_THREADS, or all cores")
+        own.set_defaults(run=command.run)
     options = parser.parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a console that lacks a letter must not lose the report
     try:
-        report = analyze(example(options.example) if options.example else read(options.file))
+        options.run(options)
+        sys.stdout.flush()
     except RefactorError as error:
         print(f"refactor-rs: {error}", file=sys.stderr)
         return 2
-    print(json.dumps(report.to_dict()) if options.json else report)
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     return 0

@@ -34,10 +34,15 @@ def unlinked_groups(data: Packed) -> str | None:
     )
 
 
+def first_copies(data: Packed) -> Array:
+    """For each item, the first that is identical to it."""
+    _, firsts, index = np.unique(data.table.column_patterns(), return_index=True, return_inverse=True)
+    return firsts[index]
+
+
 def duplicate_items(data: Packed) -> list[str]:
     """Identical items. With no more rows than items they arise by chance, and go unmentioned."""
-    n, p = data.table.shape
-    _, firsts, index = np.unique(data.table.column_patterns(), return_index=True, return_inverse=True)
-    copies = np.flatnonzero(firsts[index] != np.arange(p)).tolist() if n > p else []
-    pairs = listed(((data.items[firsts[index[at]]], data.items[at]) for at in copies), len(copies), 3)
+    (n, p), firsts = data.table.shape, first_copies(data)
+    copies = np.flatnonzero(firsts != np.arange(p)).tolist() if n > p else []
+    pairs = listed(((data.items[firsts[at]], data.items[at]) for at in copies), len(copies), 3)
     return [f"Items that duplicate each other: {pairs}."] * bool(copies)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
@@ -16,6 +18,7 @@ from .responses import Responses, as_responses, take
 _KERNEL_TYPES = frozenset(map(np.dtype, ["u1", "i1", "i4", "i8", "f4", "f8"]))
 #: Squares and their sums must stay finite and above zero.
 _LARGEST, _SMALLEST = 1e60, 1e-60
+_BLOCK = 1 << 15
 
 
 @dataclass(frozen=True)
@@ -40,14 +43,28 @@ class Packed:
     def values(self) -> Array:
         """The same cells as floats, with two values read as 0 and 1."""
         check_memory(16 * len(self.rows) * len(self.columns), "A full copy of the table", "Use a sample of it.")
+        return self.cells(slice(None), slice(None))
+
+    def cells(self, rows: slice | Array, columns: slice | Array) -> Array:
+        """Part of `values`."""
         values = self.source.values
-        if values.shape != self.table.shape:
-            values = values[np.ix_(self.rows, self.columns)]
+        if values.shape == self.table.shape and isinstance(rows, slice) and isinstance(columns, slice):
+            values = values[rows, columns].astype(float, copy=False)
+        else:
+            values = values[np.ix_(self.rows[rows], self.columns[columns])].astype(float, copy=False)
         low, high = self.table.ends
-        values = values.astype(float, copy=False)
         if self.table.binary and not {low, high} <= {0, 1}:
             return np.where(np.isnan(values), np.nan, values == high)
         return values
+
+    def blocks(self) -> Iterator[tuple[slice, slice, Array]]:
+        """`values` in pieces that fit in cache, each with its rows and columns."""
+        n, p = self.table.shape
+        width = min(p, 2048)
+        height = _BLOCK // width
+        for top, left in product(range(0, n, height), range(0, p, width)):
+            rows, columns = slice(top, top + height), slice(left, left + width)
+            yield rows, columns, self.cells(rows, columns)
 
     def keeping(self, rows: Array | None = None, columns: Array | None = None, *, why: str) -> Packed:
         """Only the rows and columns marked true, with a note that names the others."""

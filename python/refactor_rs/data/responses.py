@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -25,12 +26,16 @@ class Responses(Result):
         items: A label for each column; positions from 0 if none are given.
         respondents: A label for each row, likewise.
         notes: What reading set aside or recoded.
+        scale: The lowest and highest possible response, if they were declared.
+        set_aside: Each column that is not an item, with the reason.
     """
 
     values: Array
     items: Labels = ()
     respondents: Labels = ()
     notes: tuple[str, ...] = ()
+    scale: tuple[float, float] | None = None
+    set_aside: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         values = _numeric(self.values, self.items, self.respondents)

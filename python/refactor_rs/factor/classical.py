@@ -120,7 +120,7 @@ def _cautions(image: ItemImage, loadings: Array) -> list[str]:
         notes.append(f"ECV rests on three factors, which {len(items)} items do not identify; take it as a rough guide.")
     if (heywood := loadings**2 >= _HEYWOOD).any():
         notes.append(f"Heywood case, with no unique variance left: {named(image.data, heywood)}.")
-    if image.measure[0] == "tetrachoric" and image.data.table.binary and image.matrix is not None:
+    if image.measure[0] in ("tetrachoric", "polychoric") and image.data.table.binary and image.matrix is not None:
         notes += empty_cells(image.data, image.measure[1], image.run)
     if image.measure[0] in _UNCENTRED:
         notes.append(f"{image.measure[0]} is not 0 for independent items, so these indices can look good for noise.")

@@ -90,7 +90,8 @@ def compare(
 ) -> Comparison:
     """Run `refactor` and `verifactor` at rank 1 for several associations, sharing folds and work.
 
-    By default they are quadrant, phi and tetrachoric, or for graded responses quadrant, pearson and spearman.
+    By default they are quadrant, phi and tetrachoric. Graded responses get quadrant, pearson, and either
+    polychoric items with pearson rows (ordinal) or spearman.
     """
     packed = pack(data, runner(threads))
     if associations is None:

@@ -20,7 +20,7 @@ _AXES = ("row", "column")
 
 def partitions(data: Packed, folds: Folds, repeats: int | None, seed: int) -> list[Partition]:
     """The fold of each row and column, numbered from 0, for each repeat."""
-    pair: Any = folds if isinstance(folds, (tuple, list, np.ndarray)) and getattr(folds, "ndim", 1) else (folds, folds)
+    pair: Any = folds if isinstance(folds, (tuple, list)) or np.ndim(folds) else (folds, folds)
     if len(pair) != 2:
         raise OptionError(f"folds has {len(pair)} entries. Give (rows, columns), each a count or an array of labels.")
     given = [

@@ -152,7 +152,7 @@ class Job:
         if not converged:
             notes.append(f"{name}: the loadings had not converged at the iteration cap.")
         if sampling:
-            parts = {"loadings": "loadings were extended from a sample (relative error {:.2g})"}
+            parts = {"loadings": "loadings were extended from a sample (relative error up to about {:.1g})"}
             parts["distances"] = "distance metrics use a sample of pairs (standard error {:.1g})"
             told = " and ".join(parts[step].format(error) for step, error in sampling.items())
             notes.append(f"{name}: {told}. exact=True uses everything.")

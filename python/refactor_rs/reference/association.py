@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy import stats
+from scipy import optimize, stats
 from scipy.special import ndtr, ndtri, owens_t, xlogy
 
 from ..core.types import Array
@@ -136,6 +136,21 @@ def _binary(x: Array, y: Array, association: Any, zero_cell: str) -> Array:
     return values[keys]
 
 
+def polychoric_pair(x: Array, y: Array) -> float:
+    """Olsson's two-step estimate, with thresholds from each vector's own observed cells."""
+    codes, edges = [], []
+    for vector in (x, y):
+        levels, counts = np.unique(vector[~np.isnan(vector)], return_counts=True)
+        codes.append(np.searchsorted(levels, vector[~np.isnan(x + y)]))
+        edges.append(np.clip(ndtri(np.r_[0, counts.cumsum() / counts.sum()]), -10, 10))
+
+    def misfit(rho: float) -> float:
+        cells = np.diff(np.diff(bivariate_cdf(edges[0][:, None], edges[1], np.array(rho)), axis=0), axis=1)
+        return -np.log(np.maximum(cells[codes[0], codes[1]], 1e-300)).sum()
+
+    return optimize.minimize_scalar(misfit, bounds=(-0.9999, 0.9999), options={"xatol": 1e-10}).x
+
+
 def _graded_pair(x: Array, y: Array, association: str) -> float:
     shared = ~np.isnan(x + y)
     x, y = x[shared], y[shared]
@@ -143,6 +158,8 @@ def _graded_pair(x: Array, y: Array, association: str) -> float:
         return np.mean(x * y if association == "dot" else (x - x.mean()) * (y - y.mean()))
     if not len(x) or np.ptp(x) == 0 or np.ptp(y) == 0:
         return np.nan
+    if association == "polychoric":
+        return polychoric_pair(x, y)
     if association == "kendall":
         signs = [np.sign(np.subtract.outer(vector, vector)).ravel() for vector in (x, y)]
         return signs[0] @ signs[1] / np.sqrt((signs[0] @ signs[0]) * (signs[1] @ signs[1]))
@@ -185,7 +202,7 @@ def split(values: Array, held_in: Array) -> Array:
 
 def square(vectors: Array, association: Any, zero_cell: str = "guarded") -> Array:
     matrix = between(vectors, vectors, association, zero_cell)
-    if association == "tetrachoric":
+    if association in ("tetrachoric", "polychoric"):
         np.fill_diagonal(matrix, np.where(np.isnan(matrix.diagonal()), np.nan, 1))
     return matrix
 

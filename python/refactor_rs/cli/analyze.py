@@ -1,0 +1,59 @@
+"""`refactor-rs analyze`."""
+
+import argparse
+import json
+from pathlib import Path
+
+from ..core.errors import OptionError
+from ..core.extras import require
+from ..report.analysis import analyze
+from . import outputs, reading
+
+NAME = "analyze"
+HELP = "Say whether one score is justified, and report on the items and respondents."
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    reading.add_arguments(parser)
+    output = parser.add_argument_group("output")
+    printed = output.add_mutually_exclusive_group()
+    printed.add_argument("--details", action="store_true", help="print the whole report")
+    printed.add_argument("--json", action="store_true", help="print the whole report as JSON")
+    output.add_argument("--html", metavar="PATH", help="write one self-contained page with plots")
+    output.add_argument("--scores", metavar="PATH", help="write the respondents' scores as CSV")
+    output.add_argument("--item-table", metavar="PATH", help="write the items' statistics as CSV")
+    analysis = parser.add_argument_group("analysis")
+    analysis.add_argument("--associations", metavar="A,B", help="those to compare (default: three that fit the data)")
+    analysis.add_argument("--cut", type=float, default=0.85, help="the share that makes one score enough (0.85)")
+    analysis.add_argument("--exact", action="store_true", help="never sample, however large the data")
+
+
+def run(options: argparse.Namespace) -> None:
+    if options.html and Path(options.html).suffix.lower() not in (".html", ".htm", ""):
+        raise OptionError(f"--html takes the page to write, and {options.html} is not named like one. Use report.html.")
+    outputs.check(
+        {"--html": options.html, "--scores": options.scores, "--item-table": options.item_table}, [options.file]
+    )
+    for module in ("jinja2", "matplotlib") * bool(options.html):
+        require(module, "report", "--html")
+    associations = options.associations and [name.strip().lower() for name in options.associations.split(",")]
+    report = analyze(
+        reading.load(options),
+        associations or None,
+        cut=options.cut,
+        exact=options.exact,
+        seed=options.seed,
+        threads=options.threads,
+    )
+    if options.html:
+        report.to_html(options.html, f"Is one score justified? {options.example or Path(options.file).name}")
+    if options.scores:
+        report.scores_to_csv(options.scores)
+    if options.item_table:
+        report.items_to_csv(options.item_table)
+    if options.json:
+        print(json.dumps(report.to_dict()))
+    elif options.details:
+        print(report.details())
+    else:
+        print(f"{report}\n\nMore: --details, --html report.html, --scores scores.csv")

@@ -1,0 +1,25 @@
+"""Checks of the files that a command will write, made before the work."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from ..core.errors import OptionError
+
+
+def check(outputs: dict[str, str | None], inputs: Iterable[str | None]) -> None:
+    """`outputs` maps an option to its path. None may overwrite an input or another output."""
+    taken = {Path(path).resolve(): "the input" for path in inputs if path}
+    for option, given in outputs.items():
+        if given is None:
+            continue
+        path = Path(given).resolve()
+        same = next((why for other, why in taken.items() if path == other or _is_same_file(path, other)), None)
+        if same:
+            raise OptionError(f"{option} {given} would overwrite {same}. Choose another name.")
+        if path.is_dir() or not path.parent.is_dir():
+            raise OptionError(f"{option} {given} is not a file in an existing folder. Choose another path.")
+        taken[path] = f"the file of {option}"
+
+
+def _is_same_file(first: Path, second: Path) -> bool:
+    return first.exists() and second.exists() and first.samefile(second)

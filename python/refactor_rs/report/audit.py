@@ -1,0 +1,98 @@
+"""What was read, and a sample of it for the picture."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..core.errors import counted
+from ..core.types import Array
+from ..data.packed import Packed
+from ..recovery.metrics import calibrated
+from ..recovery.results import Comparison
+from ..recovery.share import is_continuous
+
+_SPARSE = 0.25
+_PIXELS = 400
+
+
+@dataclass(frozen=True)
+class Audit:
+    """The table that was analysed.
+
+    Attributes:
+        kind: `binary`, `ordinal` or `continuous`.
+        scale: The lowest and highest response, as declared or else as seen.
+        missing: The share of cells with no response.
+        columns_set_aside: Label → why.
+        rows_set_aside: Label → why.
+        sparse_respondents: How many answered under a quarter of the items. They are kept.
+    """
+
+    respondents: int
+    items: int
+    kind: str
+    scale: tuple[float, float]
+    missing: float
+    columns_set_aside: dict[Any, str]
+    rows_set_aside: dict[Any, str]
+    constant_items: int
+    constant_respondents: int
+    sparse_respondents: int
+    notes: tuple[str, ...]
+
+    def sentences(self) -> list[str]:
+        values = f"{self.scale[0]:g} {'or' if self.kind == 'binary' else 'to'} {self.scale[1]:g}"
+        missing = "none" if self.missing == 0 else "under 0.1%" if self.missing < 0.001 else f"{self.missing:.1%}"
+        size = f"{counted(self.respondents, 'respondent')} × {counted(self.items, 'item')}"
+        features = (
+            (self.constant_items, "item", "got one answer from everyone"),
+            (self.constant_respondents, "respondent", "gave one answer throughout"),
+            (self.sparse_respondents, "respondent", "answered under a quarter of the items"),
+        )
+        kept = "; ".join(f"{counted(count, noun)} {what}" for count, noun, what in features if count)
+        return [f"{size}, {self.kind} ({values}), {missing} missing.", *self.notes, *[f"Kept: {kept}."] * bool(kept)]
+
+
+def audit(data: Packed) -> Audit:
+    (n, p), source = data.table.shape, data.source
+    answered, _, row_squares = data.table.totals(True)
+
+    def empty(labels: Any, kept: Array) -> dict[Any, str]:
+        return {labels[at]: "no responses" for at in np.delete(np.arange(len(labels)), kept).tolist()}
+
+    return Audit(
+        respondents=n,
+        items=p,
+        kind="binary" if data.table.binary else "continuous" if is_continuous(data) else "ordinal",
+        scale=source.scale or (data.table.ends[0], data.table.ends[1]),
+        missing=float(1 - answered.sum() / (n * p)),
+        columns_set_aside={**source.set_aside, **empty(source.items, data.columns)},
+        rows_set_aside=empty(source.respondents, data.rows),
+        constant_items=int((data.table.totals(False)[2] == 0).sum()),
+        constant_respondents=int((row_squares == 0).sum()),
+        sparse_respondents=int((answered < _SPARSE * p).sum()),
+        notes=data.notes,
+    )
+
+
+@dataclass(frozen=True)
+class Picture:
+    """Evenly spaced rows by falling score and items by rising difficulty, with their reconstruction."""
+
+    association: str
+    responses: Array
+    fitted: Array
+
+
+def picture(data: Packed, comparison: Comparison, scores: Array, difficulties: Array) -> Picture:
+    best = max(
+        comparison.verifactor, key=lambda name: np.nan_to_num(comparison.verifactor[name].metrics["isotonic_r2"])
+    )
+    fit = comparison.refactor[best]
+    orders = np.argsort(-scores, kind="stable"), np.argsort(difficulties, kind="stable")
+    rows, columns = (order[np.linspace(0, len(order) - 1, min(len(order), _PIXELS)).astype(int)] for order in orders)
+    fitted = calibrated(np.outer(fit.row_loadings[rows], fit.column_loadings[columns]), fit.calibration)
+    return Picture(best, data.cells(rows, columns), fitted)

@@ -1,0 +1,118 @@
+"""The tables and sentences that the terminal and the page share."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from ..core import text
+from ..core.errors import counted
+from ..core.types import Array
+from ..recovery.results import labelled_baselines
+
+if TYPE_CHECKING:
+    from .analysis import Report
+
+HIGH_ECV = 0.7
+_CLEAR_GAIN = 0.02
+
+
+class Table(NamedTuple):
+    header: Sequence[str]
+    rows: list[list[object]]
+    #: The columns that hold text.
+    left: Sequence[int] = (0,)
+
+
+def associations(report: Report) -> Table:
+    held_out, in_sample = report.comparison.verifactor, report.comparison.refactor
+    first = next(iter(held_out))
+    entries = [(name, one.metrics, one.spread, in_sample[name].metrics) for name, one in held_out.items()]
+    baselines = labelled_baselines(held_out[first].baselines)
+    others = held_out[first].baseline_spread.values(), in_sample[first].baselines.values()
+    entries += zip(baselines, baselines.values(), *others, strict=True)
+    rows: list[list[object]] = []
+    for name, metrics, spread, own in entries:
+        classical = [
+            report.classical[name].indices[index] if name in report.classical else "" for index in ("ecv", "u")
+        ]
+        rows.append(
+            [name, metrics["isotonic_r2"], spread["isotonic_r2"], metrics["auc"], own["isotonic_r2"], *classical]
+        )
+    return Table(["", "held-out R²", "SD", "AUC", "in-sample R²", "ECV", "u"], rows)
+
+
+def divergence(report: Report) -> str:
+    """What ECV and the held-out isotonic R² say together, for the ordinary correlation."""
+    name = next((name for name in ("phi", "pearson") if name in report.classical), next(iter(report.classical), None))
+    if name is None or np.isnan(ecv := report.classical[name].indices["ecv"]):
+        return "R² is isotonic. An association is worth only what it adds to the baselines in brackets."
+    held_out = report.comparison.verifactor[name]
+    r2, floor = held_out.metrics["isotonic_r2"], held_out.baselines["item_means"]["isotonic_r2"]
+    meaning = {
+        (True, True): "They agree: one factor fits the correlations and predicts responses.",
+        (True, False): "They diverge: one factor fits the correlations, but its loadings do not rebuild the responses.",
+        (False, True): "They diverge: one factor predicts responses, but the correlations hold more than one.",
+        (False, False): "They agree: one factor neither fits the correlations nor rebuilds the responses.",
+    }[ecv >= HIGH_ECV, r2 > floor + _CLEAR_GAIN]
+    figures = f"ECV is {ecv:.2f} and held-out isotonic R² {r2:.2f}, against {floor:.2f} for item means"
+    return f"With {name}, {figures}. {meaning}"
+
+
+def indices(report: Report) -> Table:
+    names = next(iter(report.classical.values())).indices
+    rows = [[name, *(one.indices[name] for one in report.classical.values())] for name in names if name != "df"]
+    return Table(["", *report.classical], rows)
+
+
+def some(labels: Sequence[object] | Array, most: int) -> str:
+    shown = ", ".join(text.printable(label, 30) for label in labels[:most])
+    return shown if len(labels) <= most else f"{shown} and {len(labels) - most:,} more"
+
+
+def actions(report: Report, most: int) -> str:
+    columns = report.item_columns
+    counts = Counter(columns["action"].tolist())
+    flagged = (
+        f"{name} {counts[name]:,} ({some(columns['item'][columns['action'] == name], most)})"
+        for name in ("reverse", "review")
+        if counts[name]
+    )
+    return "; ".join([f"Keep {counts['keep']:,}", *flagged]) + "."
+
+
+def items(report: Report, most: int) -> Table:
+    """Flagged items first, if not all fit."""
+    columns = report.item_columns
+    order = np.arange(len(columns["item"]))
+    if len(order) > most:
+        order = np.argsort(columns["action"] == "keep", kind="stable")[:most]
+    names = ["item", "difficulty", "loading", "held_out_r2", *["group"] * bool(report.groups), "action", "reason"]
+    header = [name.replace("held_out_r2", "held-out R²") for name in names]
+    rows = [list(row) for row in zip(*(columns[name][order].tolist() for name in names), strict=True)]
+    return Table(header, rows, (0, len(names) - 2, len(names) - 1))
+
+
+def scoring(report: Report) -> str:
+    columns, reversed_items = report.score_columns, int((report.item_columns["action"] == "reverse").sum())
+    how = "Mean standard score" if report.data.kind == "continuous" else "Mean response"
+    how += f", {counted(reversed_items, 'item')} reversed" * bool(reversed_items)
+    how += ", gaps filled by row and item effects" * bool(report.data.missing)
+    if "linked_group" in columns:
+        return f"{how}. Ranks and tiers hold only within each linked group."
+    caution = {"several": " It blends several dimensions.", "none": " It measures nothing, so ignore the order."}
+    tiers = counted(int(columns["tier"].max()), "tier")
+    return f"{how}.{caution.get(report.verdict, '')} {tiers}; the top one holds {int((columns['tier'] == 1).sum()):,}."
+
+
+def leaders(report: Report, most: int) -> Table:
+    board = {name: column.tolist() for name, column in report.leaderboard(most).items()}
+    spans = [f"{best:,}–{worst:,}" for best, worst in zip(board["rank_best"], board["rank_worst"], strict=True)]
+    columns = {"respondent": board["respondent"], "score": board["score"], "se": board["se"], "rank": board["rank"]}
+    columns |= {"could be": spans, "tier": board["tier"]} | (
+        {"group": board["linked_group"]} if "linked_group" in board else {}
+    )
+    return Table(list(columns), [list(row) for row in zip(*columns.values(), strict=True)])

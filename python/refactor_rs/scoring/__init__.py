@@ -1,0 +1,1 @@
+"""Scores for respondents, and what each item adds to them."""

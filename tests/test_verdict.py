@@ -1,0 +1,91 @@
+"""The one-score check."""
+
+import math
+import sys
+from collections import Counter
+
+import numpy as np
+import pytest
+import refactor_rs as rf
+from numpy.testing import assert_allclose
+from refactor_rs import _kernels
+from refactor_rs.core.threads import INLINE
+from support import TESTS, responses
+
+sys.path.append(str(TESTS.parent / "benches"))
+from verdicts import DESIGNS, draw, truth
+
+
+@pytest.mark.parametrize("label", DESIGNS)
+def test_error_rates_on_draws_that_the_docs_did_not_use(label):
+    design = DESIGNS[label]
+    counts = Counter(rf.one_score(draw(seed, **design)).verdict for seed in range(9000, 9020))
+    assert counts.total() - counts[truth(design)] - counts["unclear"] <= 1
+    if "n" not in design and not (design.get("booklets") and design.get("abilities")):
+        assert counts[truth(design)] >= 18
+
+
+def test_errors_follow_the_definition():
+    x, rows, columns = draw(0, 200, 20, abilities=2, slope=3), np.arange(200) % 5, np.arange(20) % 4
+    wanted = np.zeros((200, 7))
+    for out, targets in ((rows == i, columns == j) for i in range(5) for j in range(4)):
+        centred = x - x[~out].mean(axis=0)
+        scores = centred[:, ~targets] @ np.linalg.svd(centred[~out][:, ~targets])[2][:2].T
+        scores /= scores[~out].std(axis=0)
+        first, y = scores[:, :1].clip(scores[~out, 0].min(), scores[~out, 0].max()), centred[:, targets]
+        wanted[out, 0] += (y[out] ** 2).sum(axis=1)
+        for model, (k, degree) in enumerate(((k, degree) for k in (1, 2) for degree in (1, 2, 3)), 1):
+            design = np.hstack([first ** np.arange(degree + 1), scores[:, 1:k]])
+            ridge = np.diag(np.arange(design.shape[1]) > 0)
+            slopes = np.linalg.solve(design[~out].T @ design[~out] + ridge, design[~out].T @ y[~out])
+            wanted[out, model] += (
+                ((design[out] @ slopes).clip(y[~out].min(axis=0), y[~out].max(axis=0)) - y[out]) ** 2
+            ).sum(axis=1)
+    folds = [(rows.astype(np.uint32), columns.astype(np.uint32))]
+    by_row, by_item = _kernels.share_errors(_kernels.Table.pack(x, INLINE), folds, 2, np.ones(20), INLINE)
+    assert_allclose(by_row, wanted, atol=1e-3)
+    assert_allclose(by_item.sum(axis=0), by_row.sum(axis=0))
+
+
+@pytest.mark.parametrize(
+    ("name", "share", "verdicts"), [("bfi", 0.46, ["several"]), ("ability", 0.90, ["one", "unclear"])]
+)
+def test_real_data(name, share, verdicts):
+    found = rf.one_score(rf.example(name))
+    assert found.share == pytest.approx(share, abs=0.03)
+    assert found.interval[0] < found.share < found.interval[1]
+    assert found.verdict in verdicts
+
+
+def test_difficulty_alone_earns_no_score_however_high_its_r2():
+    shuffled = np.random.default_rng(0).permuted(responses(400, 30), axis=0)
+    assert rf.verifactor(shuffled).metrics["isotonic_r2"] > 0.1
+    found = rf.one_score(shuffled)
+    assert found.verdict == "none"
+    assert math.isnan(found.share)
+
+
+def test_the_number_of_dimensions():
+    assert [rf.one_score(draw(1, 1500, abilities=count)).dimensions for count in (1, 2, 3)] == [1, 2, 3]
+
+
+def test_units_and_reversed_items_do_not_matter():
+    values = draw(2, levels=0, abilities=2, correlation=0.3)
+    rescaled = values * np.where(np.arange(30) % 3, 1, -500) + 1e6
+    assert rf.one_score(rescaled).share == pytest.approx(rf.one_score(values).share, abs=0.005)
+
+
+def test_the_cut_is_an_argument():
+    values = draw(3, 2000, abilities=2, correlation=0.4)
+    assert [rf.one_score(values, cut=cut).verdict for cut in (0.5, 0.85)] == ["one", "several"]
+    with pytest.raises(rf.OptionError, match="cut=85"):
+        rf.one_score(values, cut=85)
+
+
+def test_four_items_cannot_show_a_second_score():
+    assert rf.one_score(draw(0, 2000, 4, abilities=2, slope=3)).verdict == "unclear"
+
+
+def test_threads_change_no_bit():
+    values = draw(4, booklets=3)
+    assert rf.one_score(values, threads=1).to_dict() == rf.one_score(values, threads=3).to_dict()
