@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 export VIRTUAL_ENV := $(abspath $(VENV))
 export PATH := $(VIRTUAL_ENV)/bin:$(PATH)
 
-.PHONY: build demo test lint format bench
+.PHONY: build demo test lint format bench replicate wheel check-wheel check-source
 
 $(BIN)/maturin:
 	$(PYTHON) -m venv $(VENV)
@@ -16,8 +16,7 @@ build: $(BIN)/maturin
 demo: build
 	$(BIN)/refactor-rs analyze --example ability
 
-test lint format: EXTRAS = all,dev
-bench: EXTRAS = bench
+test lint format bench replicate: EXTRAS = all,dask,dev
 
 test: build
 	cargo test --release --quiet
@@ -39,3 +38,25 @@ format: build
 bench: build
 	$(BIN)/python benches/run.py $(SECTIONS)
 	$(if $(SECTIONS),,cargo bench --quiet --bench kernels)
+
+# DATA names more folders of real data.
+replicate: build
+	$(BIN)/refactor-rs replicate tests/data $(DATA)
+
+# Zig links against an old glibc, so the wheel is manylinux without Docker.
+ifeq ($(shell uname),Linux)
+PORTABLE := --zig --compatibility manylinux2014
+endif
+
+wheel: $(BIN)/maturin
+	$(if $(PORTABLE),$(BIN)/pip install --quiet ziglang)
+	rm -rf dist
+	$(BIN)/maturin build --release --locked --quiet --out dist $(PORTABLE)
+	$(BIN)/maturin sdist --out dist
+
+check-wheel: wheel
+	scripts/check-install dist/*.whl
+
+check-source: wheel
+	scripts/check-install dist/*.tar.gz
+	scripts/check-install git+file://$(CURDIR)

@@ -13,6 +13,9 @@ import sklearn.isotonic
 from data import halves, responses
 from harness import duration, heading, in_r, row, timed, versus
 from refactor_rs import reference
+from refactor_rs.compat import dcor as our_dcor
+from refactor_rs.compat import scipy as our_scipy
+from refactor_rs.compat import sklearn as our_sklearn
 
 PROTOCOL = ("quadrant", "phi", "tetrachoric")
 
@@ -95,6 +98,32 @@ def kernels():
     pair("Distance correlation, 5,000 × 20", "dcor", theirs, mine, 20)
 
 
+def drop_ins():
+    heading("Drop-in modules")
+    rng = np.random.default_rng(0)
+    for size, n in (("100", 100), ("10⁶", 10**6)):
+        x = rng.normal(size=n)
+        y, table = x + rng.normal(size=n), rng.normal(size=(2, min(n, 2000), 5))
+        calls = {
+            f"`isotonic_regression`, {size}": (
+                "SciPy",
+                scipy.optimize,
+                our_scipy,
+                lambda m, y=y: m.isotonic_regression(y).x,
+            ),
+            f"`IsotonicRegression`, fit and predict, {size}": (
+                *("scikit-learn", sklearn.isotonic, our_sklearn),
+                lambda m, x=x, y=y: m.IsotonicRegression().fit(x, y).predict(x),
+            ),
+            f"`distance_correlation`, exponent 0.5, {len(table[0]):,} × 5": (
+                *("dcor", dcor, our_dcor),
+                lambda m, table=table: m.distance_correlation(*table, exponent=0.5),
+            ),
+        }
+        for work, (peer, theirs, mine, call) in calls.items():
+            versus(work, peer, timed(partial(call, theirs), 0.5), timed(partial(call, mine), 0.5), 1 if n == 100 else 2)
+
+
 def in_a_fresh_process(statement, n, p, missing=0):
     """The seconds that `statement` takes on `values`, and the process's peak memory in MB."""
     script = f"""
@@ -149,7 +178,7 @@ def start_up():
 
 SECTIONS = {
     section.__name__: section
-    for section in (protocol, shapes, associations, kernels, scale, sampling, analysis, start_up)
+    for section in (protocol, shapes, associations, kernels, drop_ins, scale, sampling, analysis, start_up)
 }
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ from .recovery.metrics import ALL as METRICS
 from .recovery.results import Comparison, RefactorResult, VerifactorResult
 from .recovery.share import OneScore, one_score
 from .report.analysis import Report, analyze
+from .studies.run import study
 
 __all__ = [
     "ASSOCIATIONS",
@@ -47,6 +48,7 @@ __all__ = [
     "read",
     "refactor",
     "set_threads",
+    "study",
     "tetrachoric",
     "unidimensionality",
     "verifactor",

@@ -32,7 +32,7 @@ fn optional<'a>(array: &'a Option<PyReadonlyArray1<f64>>) -> PyResult<Option<&'a
     Ok(array.as_ref().map(|array| array.as_slice()).transpose()?)
 }
 
-/// Writes the fit to `out`, and gives the start and weight of each step, or `None` if one is not finite.
+/// Writes the fit to `out`, and gives the start, value and weight of each step, or `None` if one is not finite.
 #[pyfunction]
 #[allow(clippy::type_complexity)]
 pub fn isotonic<'py>(
@@ -42,14 +42,15 @@ pub fn isotonic<'py>(
     increasing: bool,
     mut out: PyReadwriteArray1<f64>,
     runner: &Runner,
-) -> PyResult<Option<(Bound<'py, PyArray1<isize>>, Bound<'py, PyArray1<f64>>)>> {
+) -> PyResult<Option<(Bound<'py, PyArray1<isize>>, Bound<'py, PyArray1<f64>>, Bound<'py, PyArray1<f64>>)>> {
     let py = y.py();
     let (y, x, weights, out) = (y.as_slice()?, optional(&x)?, optional(&weights)?, out.as_slice_mut()?);
     let cost = y.len() as f64 * if x.is_some() { 4.0 } else { 1.5 };
     let steps = runner.run(py, cost, |work| fit_ordered(y, x, weights, increasing, out, work))?;
     Ok(steps.iter().all(|step| step.value.is_finite()).then(|| {
         let starts = steps.iter().map(|step| step.start as isize).chain([y.len() as isize]);
-        (PyArray1::from_iter(py, starts), PyArray1::from_iter(py, steps.iter().map(|step| step.weight)))
+        let values = PyArray1::from_iter(py, steps.iter().map(|step| step.value));
+        (PyArray1::from_iter(py, starts), values, PyArray1::from_iter(py, steps.iter().map(|step| step.weight)))
     }))
 }
 
@@ -65,7 +66,8 @@ pub fn distance(
 ) -> PyResult<Option<(f64, f64, f64, f64)>> {
     fn summary<const N: usize>(found: Covariances<N>) -> (f64, f64, f64, f64) {
         let correlation = if N == 3 { found.partial(0, 1, 2) } else { found.correlation(0, 1) };
-        (found.covariance(0, 1), correlation, found.covariance(0, 0), found.covariance(1, 1))
+        let covariance = if N == 3 { found.partial_covariance(0, 1, 2) } else { found.covariance(0, 1) };
+        (covariance, correlation, found.covariance(0, 0), found.covariance(1, 1))
     }
     let views: Vec<_> = samples.iter().map(|sample| sample.as_array()).collect();
     let (count, width) = (views[0].nrows() as f64, views.iter().map(|view| view.ncols()).sum::<usize>());

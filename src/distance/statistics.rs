@@ -58,6 +58,12 @@ impl<const N: usize> Covariances<N> {
         (self.between[s][t] / (self.between[s][s].sqrt() * self.between[t][t].sqrt())).clamp(-1.0, 1.0)
     }
 
+    /// The covariance of samples `s` and `t` once `z` is projected out of both.
+    pub fn partial_covariance(&self, s: usize, t: usize, z: usize) -> f64 {
+        let spreads = (self.covariance(s, s) * self.covariance(t, t)).abs().sqrt();
+        self.covariance(s, t) - self.correlation(s, z) * self.correlation(t, z) * spreads
+    }
+
     /// The correlation of samples `s` and `t` given `z`; 0 if `z` accounts for all of either.
     pub fn partial(&self, s: usize, t: usize, z: usize) -> f64 {
         let (first, second) = (self.correlation(s, z), self.correlation(t, z));

@@ -33,8 +33,8 @@ fn in_registers<'a>(runs: impl Iterator<Item = (Range<usize>, &'a [f64])>, index
     use std::arch::x86_64::*;
     let evens = _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
     let odds = _mm512_add_epi32(evens, _mm512_set1_epi32(1));
-    let front = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
-    let back = _mm512_add_epi32(front, _mm512_set1_epi32(8));
+    // Unpacking interleaves within 128-bit lanes, so the indices go in dealt out to match.
+    let dealt = _mm512_setr_epi32(0, 1, 8, 9, 2, 3, 10, 11, 4, 5, 12, 13, 6, 7, 14, 15);
     for (span, table) in runs {
         let own = &index[span.clone()];
         assert!(span.end <= out.len() && table.len() >= WINDOW);
@@ -46,30 +46,30 @@ fn in_registers<'a>(runs: impl Iterator<Item = (Range<usize>, &'a [f64])>, index
             let part = |at: usize| _mm512_loadu_si512(table.as_ptr().add(origin + at).cast());
             let halves = |which| [0, 16].map(|at| _mm512_permutex2var_epi32(part(at), which, part(at + 8)));
             let (lows, highs) = (halves(evens), halves(odds));
-            let mut live = u16::MAX << (span.start % 16);
-            for at in (span.start / 16 * 16..span.end).step_by(16) {
-                if span.end - at < 16 {
-                    live &= (1 << (span.end - at)) - 1;
-                }
-                let raw = _mm512_maskz_loadu_epi32(live, index.as_ptr().add(at).cast());
-                let slot = _mm512_sub_epi32(raw, _mm512_set1_epi32(origin as i32));
+            let (source, target, mut outside) = (index.as_ptr(), out.as_mut_ptr(), _mm512_setzero_si512());
+            let origins = _mm512_set1_epi32(origin as i32);
+            let mut step = |at: usize, live: u16| {
+                let slot = _mm512_sub_epi32(_mm512_mask_loadu_epi32(origins, live, source.add(at).cast()), origins);
+                outside = _mm512_or_si512(outside, slot);
+                let slot = _mm512_permutexvar_epi32(dealt, slot);
                 let low = _mm512_permutex2var_epi32(lows[0], slot, lows[1]);
                 let high = _mm512_permutex2var_epi32(highs[0], slot, highs[1]);
-                for (half, order) in [(0, front), (8, back)] {
-                    let values = _mm512_permutex2var_epi32(low, order, high);
-                    _mm512_mask_storeu_epi64(
-                        out.as_mut_ptr().wrapping_add(at + half).cast(),
-                        (live >> half) as u8,
-                        values,
-                    );
-                }
-                let mut outside = _mm512_mask_test_epi32_mask(live, slot, _mm512_set1_epi32(-(WINDOW as i32)));
-                while outside != 0 {
-                    let lane = at + outside.trailing_zeros() as usize;
-                    out[lane] = table[index[lane] as usize];
-                    outside &= outside - 1;
-                }
-                live = u16::MAX;
+                _mm512_mask_storeu_epi64(target.add(at).cast(), live as u8, _mm512_unpacklo_epi32(low, high));
+                _mm512_mask_storeu_epi64(
+                    target.wrapping_add(at + 8).cast(),
+                    (live >> 8) as u8,
+                    _mm512_unpackhi_epi32(low, high),
+                );
+            };
+            let (head, tail) = (span.start / 16 * 16, (span.end - 1) / 16 * 16);
+            let (opening, closing) = (u16::MAX << (span.start - head), u16::MAX >> (tail + 16 - span.end));
+            if head < tail {
+                step(head, opening);
+                (head + 16..tail).step_by(16).for_each(|at| step(at, u16::MAX));
+            }
+            step(tail, if head < tail { closing } else { opening & closing });
+            if _mm512_test_epi32_mask(outside, _mm512_set1_epi32(-(WINDOW as i32))) != 0 {
+                gather(table, own, &mut out[span]);
             }
         }
     }

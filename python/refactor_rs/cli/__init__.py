@@ -8,9 +8,10 @@ from collections.abc import Sequence
 
 from .._kernels import __version__
 from ..core.errors import RefactorError
-from . import analyze
+from ..core.threads import set_threads
+from . import analyze, replicate, study
 
-COMMANDS = (analyze,)
+COMMANDS = (analyze, study, replicate)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -27,6 +28,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a console that lacks a letter must not lose the report
     try:
+        set_threads(options.threads)
         options.run(options)
         sys.stdout.flush()
     except RefactorError as error:

@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     output.add_argument("--scores", metavar="PATH", help="write the respondents' scores as CSV")
     output.add_argument("--item-table", metavar="PATH", help="write the items' statistics as CSV")
     analysis = parser.add_argument_group("analysis")
-    analysis.add_argument("--associations", metavar="A,B", help="those to compare (default: three that fit the data)")
+    analysis.add_argument("--associations", metavar="A,B", type=outputs.names, help="default: three that fit the data")
     analysis.add_argument("--cut", type=float, default=0.85, help="the share that makes one score enough (0.85)")
     analysis.add_argument("--exact", action="store_true", help="never sample, however large the data")
 
@@ -36,14 +36,12 @@ def run(options: argparse.Namespace) -> None:
     )
     for module in ("jinja2", "matplotlib") * bool(options.html):
         require(module, "report", "--html")
-    associations = options.associations and [name.strip().lower() for name in options.associations.split(",")]
     report = analyze(
         reading.load(options),
-        associations or None,
+        options.associations,
         cut=options.cut,
         exact=options.exact,
         seed=options.seed,
-        threads=options.threads,
     )
     if options.html:
         report.to_html(options.html, f"Is one score justified? {options.example or Path(options.file).name}")

@@ -1,9 +1,13 @@
-"""Checks of the files that a command will write, made before the work."""
+"""Arguments that several commands share: lists of names, and files to write."""
 
 from collections.abc import Iterable
 from pathlib import Path
 
 from ..core.errors import OptionError
+
+
+def names(listed: str) -> list[str]:
+    return [name.strip().lower() for name in listed.split(",")]
 
 
 def check(outputs: dict[str, str | None], inputs: Iterable[str | None]) -> None:

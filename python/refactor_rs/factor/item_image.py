@@ -65,7 +65,7 @@ class ItemImage:
         # With fewer rows than items, a product through the responses beats one with the stored matrix.
         if self.matrix is None or (self.data.table.complete and self._as_made and p > max(n, 1000)):
             # Later factors are often near-tied noise. They converge slowly, and only their size is used.
-            tolerance = 1e-10 if rank == 1 else 1e-4 if estimator == "eigen" else 1e-6
+            tolerance = 1e-10 if rank == 1 else 1e-4 if estimator == "eigen" else 1e-8
             found, _, converged = self.data.table.column_loadings(self.measure, estimator, rank, tolerance, self.run)
         else:
             found, _, converged = _kernels.matrix_loadings(self.matrix, estimator, rank, start, self.run)

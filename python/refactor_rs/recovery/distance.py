@@ -40,9 +40,9 @@ def partial_distance_correlation(x: Any, y: Any, z: Any, *, threads: int | None 
 def statistics(
     samples: dict[str, Any], bias_corrected: bool, exponent: float = 1.0, threads: int | None = None
 ) -> tuple[float, float, float, float]:
-    """The first two samples' squared covariance, correlation (given a third), and variances."""
-    points = [_points(name, sample) for name, sample in samples.items()]
-    counts = [len(sample) for sample in points]
+    """The first two samples' squared covariance and correlation (given a third), and variances."""
+    arrays = [points(name, sample) for name, sample in samples.items()]
+    counts = [len(sample) for sample in arrays]
     if min(counts) != max(counts):
         sizes = " and ".join(f"{name} has {count:,}" for name, count in zip(samples, counts, strict=True))
         raise DataError(f"The samples must be paired, but {sizes} observations. Give each one row for every case.")
@@ -50,18 +50,18 @@ def statistics(
         raise DataError(f"The bias-corrected statistic needs at least 4 observations, but there are {counts[0]}.")
     run = (
         INLINE
-        if threads is None and counts[0] * (points[0].shape[1] + points[1].shape[1]) < _SMALL
+        if threads is None and counts[0] * (arrays[0].shape[1] + arrays[1].shape[1]) < _SMALL
         else runner(threads)
     )
-    found = _kernels.distance(points, exponent, bool(bias_corrected), run)
+    found = _kernels.distance(arrays, exponent, bool(bias_corrected), run)
     if found is None:
-        for name, sample in zip(samples, points, strict=True):
+        for name, sample in zip(samples, arrays, strict=True):
             finite(name, sample)
     assert found is not None
     return found
 
 
-def _points(name: str, sample: Any) -> Array:
+def points(name: str, sample: Any) -> Array:
     array = real(name, sample)
     if array.ndim not in (1, 2) or array.size == 0:
         raise DataError(f"{name} has shape {array.shape}. Give n values, or n points as the rows of a table.")

@@ -1,6 +1,6 @@
 """Isotonic regression."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,11 +28,18 @@ def isotonic_regression(
     Returns:
         The fitted values, in the order of `y`.
     """
-    return fit(y, x, weights, increasing, threads)[0]
+    return fit(y, x, weights, increasing, threads).fitted
 
 
-def fit(y: Any, x: Any, weights: Any, increasing: bool, threads: int | None = None) -> tuple[Array, Array, Array]:
-    """The fitted values, where each step starts in sorted order (and the last ends), and its weight."""
+class Fit(NamedTuple):
+    fitted: Array
+    #: Where each step starts in sorted order, and where the last ends.
+    starts: Array
+    values: Array
+    weights: Array
+
+
+def fit(y: Any, x: Any, weights: Any, increasing: bool, threads: int | None = None) -> Fit:
     y = _vector("y", y, None)
     if x is not None:
         x = finite("x", _vector("x", x, len(y)))
@@ -49,7 +56,8 @@ def fit(y: Any, x: Any, weights: Any, increasing: bool, threads: int | None = No
         steps = _kernels.isotonic(finite("y", y) * 2.0**-256, x, weights, bool(increasing), out, run)
         assert steps is not None
         out *= 2.0**256
-    return out, steps[0], steps[1] if scale == 1 else steps[1] * scale
+        steps[1][:] *= 2.0**256
+    return Fit(out, steps[0], steps[1], steps[2] if scale == 1 else steps[2] * scale)
 
 
 def _vector(name: str, values: Any, length: int | None) -> Array:

@@ -8,6 +8,8 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from ..core.errors import OptionError
 from ..core.results import plain
 from ..core.types import Array
@@ -41,6 +43,13 @@ def csv_text(columns: dict[str, Array]) -> str:
     # Quoted text also stays whole in a spreadsheet that splits at semicolons.
     csv.writer(out, quoting=csv.QUOTE_NONNUMERIC).writerows([list(columns), *zip(*cells, strict=True)])
     return out.getvalue()
+
+
+def write_frame(path: str | PathLike[str], table: pd.DataFrame) -> None:
+    columns = {
+        str(name): np.where(column.isna(), np.array(None), column.to_numpy(object)) for name, column in table.items()
+    }
+    write(path, csv_text(columns), spreadsheet=True)
 
 
 def write(path: str | PathLike[str], content: str, spreadsheet: bool = False) -> None:

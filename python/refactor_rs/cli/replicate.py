@@ -1,0 +1,45 @@
+"""`refactor-rs replicate`."""
+
+import argparse
+from pathlib import Path
+
+from ..core import text
+from ..core.errors import OptionError
+from ..core.extras import require
+from ..core.options import resolve_seed, whole
+from ..report import export
+from ..studies.sources import in_folder
+
+NAME = "replicate"
+HELP = "Rerun the paper's two simulations and its comparison on real 0/1 data, and draw the figures."
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folders", metavar="DIR", nargs="*", type=Path, help="real data, beside the embedded sets")
+    parser.add_argument("--out", metavar="DIR", type=Path, default="replication", help="default: replication")
+    parser.add_argument("--draws", type=int, default=1000, help="of Simulation I; the rest scales with it (1000)")
+    parser.add_argument("--workers", type=int, help="local processes (default: one for each thread)")
+
+
+def run(options: argparse.Namespace) -> None:
+    from ..studies import replication
+
+    require("matplotlib", "report", "Drawing the figures")
+    draws, seed = whole("--draws", options.draws, 3, 100_000), resolve_seed(options.seed)
+    real, passed_over = replication.real_data(
+        {name: path for folder in options.folders for name, path in in_folder(folder).items()}
+    )
+    try:
+        options.out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise OptionError(f"Cannot make the folder {options.out}: {error.strerror}. Choose another.") from None
+    if passed_over:
+        print(text.paragraph(f"Passed over, as not one 0/1 table: {', '.join(map(text.printable, passed_over))}."))
+    tables = replication.tables(real, draws, seed, options.workers)
+    for name, table in tables.items():
+        export.write_frame(options.out / f"{name}.csv", table)
+    for name, figure in replication.figures(tables).items():
+        figure.savefig(options.out / f"{name}.png", dpi=100)
+    for title, table in replication.findings(tables):
+        print(f"\n{title}\n{text.table(list(table.columns), table.itertuples(index=False))}")
+    print(f"\nTables and figures are in {options.out}.")

@@ -1,0 +1,1 @@
+"""Other libraries' signatures over our kernels. docs/drop-in.md lists the differences."""

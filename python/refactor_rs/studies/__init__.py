@@ -1,0 +1,1 @@
+"""Simulators, and many data sets at once."""

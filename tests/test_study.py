@@ -1,0 +1,193 @@
+"""Studies, their summaries and the simulators."""
+
+import os
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import refactor_rs as rf
+from numpy.testing import assert_allclose
+from pandas.testing import assert_frame_equal
+from refactor_rs.cli import main
+from scipy.special import expit
+from support import TESTS, responses
+
+DATA = {
+    "a": responses(60, 10),
+    "b": responses(90, 12, 1, 0.1),
+    "flat": np.ones((9, 9)),
+    "c": responses(50, 8, 2, levels=4),
+}
+
+
+def logged(log, seed):
+    with open(log, "a") as file:
+        file.write(str(seed))
+    return responses(40, 8, seed)
+
+
+def dying(marker=None):
+    """Kills its process: every time, or only the first time if a marker file is given."""
+    if marker is None or not Path(marker).exists():
+        if marker:
+            Path(marker).touch()
+        os._exit(1)
+    return DATA["a"]
+
+
+def test_a_bad_data_set_is_a_recorded_error():
+    table = rf.study(DATA, resamples=2)
+    assert table.groupby("dataset", sort=False).size().to_dict() == {"a": 18, "b": 18, "flat": 3, "c": 18}
+    assert table.dropna(subset="error")["dataset"].unique().tolist() == ["flat"]
+    first = table.iloc[0]
+    assert first["auc"] == pytest.approx(rf.refactor(DATA["a"]).metrics["auc"], abs=1e-9)
+    assert first["ecv"] == pytest.approx(rf.unidimensionality(DATA["a"], "quadrant").indices["ecv"], abs=1e-9)
+    assert table.query("dataset == 'a' and association == 'phi'")["auc"].nunique() == 6
+
+
+def test_the_table_ignores_workers_and_the_other_data_sets():
+    table = rf.study(DATA, resamples=2, workers=1)
+    assert_frame_equal(rf.study(DATA, resamples=2, workers=3), table, check_exact=True)
+    alone = rf.study({"b": DATA["b"]}, resamples=2)
+    assert alone["auc"].tolist() == table.query("dataset == 'b'")["auc"].tolist()
+
+
+def test_resampling_leaks_no_respondent_into_its_own_prediction():
+    noise = np.random.default_rng(0).integers(2, size=(30, 400))
+    held_out = rf.study([noise], ["quadrant"], resamples=20, classical=False).query("analysis == 'verifactor'")
+    assert held_out["auc"].mean() == pytest.approx(0.5, abs=0.01)
+
+
+def test_a_killed_run_resumes(tmp_path):
+    log, checkpoint = tmp_path / "log", tmp_path / "checkpoint"
+    datasets = {seed: partial(logged, log, seed) for seed in range(4)}
+    whole = rf.study(datasets, checkpoint=checkpoint, workers=1)
+    lines = checkpoint.read_bytes().split(b"\n")
+    checkpoint.write_bytes(b"\n".join([*lines[:3], lines[3][:50]]))
+    for _ in range(2):
+        assert_frame_equal(rf.study(datasets, checkpoint=checkpoint, workers=1), whole, check_exact=True)
+        assert log.read_text() == "012323"
+
+
+def test_a_checkpoint_never_answers_for_other_data_or_settings(tmp_path):
+    checkpoint, other = tmp_path / "checkpoint", tmp_path / "notes.txt"
+    rf.study({"x": DATA["a"]}, checkpoint=checkpoint)
+    assert rf.study({"x": DATA["b"]}, checkpoint=checkpoint)["n"][0] == 90
+    with pytest.raises(rf.OptionError, match="seed=0, not 1"):
+        rf.study({"x": DATA["a"]}, checkpoint=checkpoint, seed=1)
+    other.write_text("mine")
+    with pytest.raises(rf.OptionError, match="not a study checkpoint"):
+        rf.study({"x": DATA["a"]}, checkpoint=other)
+    assert other.read_text() == "mine"
+
+
+def test_a_data_set_that_kills_its_process_is_recorded(monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(TESTS))
+    table = rf.study({"a": DATA["a"], "deadly": dying, "b": DATA["b"]}, workers=2)
+    assert table.groupby("dataset")["error"].count().to_dict() == {"a": 0, "b": 0, "deadly": 1}
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_dask_gives_the_same_table_though_a_worker_dies(tmp_path, monkeypatch):
+    from distributed import Client, LocalCluster
+
+    monkeypatch.setenv("PYTHONPATH", str(TESTS))
+    datasets = DATA | {"once": partial(dying, tmp_path / "died")}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster,
+        Client(cluster) as client,
+    ):
+        table = rf.study(datasets, resamples=1, client=client)
+        assert (tmp_path / "died").exists()
+        assert_frame_equal(rf.study(datasets, resamples=1, client=cluster.scheduler_address), table)
+    assert_frame_equal(table, rf.study(datasets, resamples=1, workers=1), check_exact=True)
+
+
+def test_the_command_runs_a_folder_and_passes_over_its_own_output(tmp_path, capsys):
+    (tmp_path / "people").mkdir()
+    for name in ("people/a.csv", "=b.csv"):
+        pd.DataFrame(DATA[name[-5]]).add_prefix("q").to_csv(tmp_path / name, index=False)
+    (tmp_path / "broken.csv").write_text("just words\n")
+    for _ in range(2):
+        assert main(["study", str(tmp_path), "--out", str(tmp_path / "out.csv")]) == 0
+        assert "3 data sets, 1 with errors" in capsys.readouterr().out
+    table = pd.read_csv(tmp_path / "out.csv")
+    assert set(table["dataset"]) == {"people/a.csv", "'=b.csv", "broken.csv"}
+    assert set(rf.summaries.gap_by_group(table)["group"]) == {"", "people"}
+    assert main(["study", str(tmp_path), "--out", str(tmp_path / "broken.csv")]) == 2
+
+
+@pytest.fixture(scope="module")
+def made_up():
+    rng, rows = np.random.default_rng(0), []
+    for dataset in range(12):
+        level, n = rng.normal(), 10 ** (1 + dataset % 4)
+        for name, effect in (("x", 0), ("y", 0.3), ("z", 0.5)):
+            auc = level + effect + 0.1 * np.log10(n) + 0.05 * rng.normal()
+            for analysis, gap in (("refactor", 0), ("verifactor", -0.1 * (1 + dataset % 2))):
+                rows.append((dataset, dataset % 2, 0, name, analysis, n, auc + gap, 2 * auc, None))
+    return pd.DataFrame(
+        rows, columns=["dataset", "group", "resample", "association", "analysis", "n", "auc", "ecv", "error"]
+    )
+
+
+def test_adjusted_means_equal_the_fixed_effects_regression(made_up):
+    table = made_up.query("analysis == 'verifactor' and not (association == 'z' and dataset < 5)")
+    design = np.hstack([pd.get_dummies(table[name], dtype=float) for name in ("association", "dataset")])
+    inverse, contrasts = np.linalg.pinv(design.T @ design), np.hstack([np.eye(3), np.full((3, 12), 1 / 12)])
+    slopes = inverse @ design.T @ table["auc"]
+    variance = ((table["auc"] - design @ slopes) ** 2).sum() / (len(table) - 14)
+    found = rf.summaries.association_means(table)
+    assert_allclose(found["mean"], contrasts @ slopes)
+    assert_allclose(found["se"], np.sqrt(variance * np.diag(contrasts @ inverse @ contrasts.T)))
+
+
+def test_the_other_summaries(made_up):
+    assert_allclose(
+        rf.summaries.gap_by_group(made_up)[["gap", "se", "datasets"]], [[-0.1, 0, 6], [-0.2, 0, 6]], atol=1e-12
+    )
+    assert_allclose(
+        rf.summaries.classical_against_recovery(made_up, "auc").query("analysis == 'refactor'")["pearson"], 1
+    )
+    own = made_up.query("association == 'x' and analysis == 'refactor'")
+    line, covariance = np.polyfit(np.log10(own["n"]), own["auc"], 1, cov=True)
+    assert_allclose(
+        rf.summaries.stability(made_up).loc[0, ["slope", "se"]].tolist(), [line[0], covariance[0, 0] ** 0.5]
+    )
+
+
+def test_the_factor_simulator_has_the_correlations_of_its_model():
+    loadings, phi = np.array([[0.8, 0], [0.6, 0.2], [0, 0.7], [0, -0.5]]), np.array([[1, 0.4], [0.4, 1]])
+    wanted = np.where(np.eye(4), 1, loadings @ phi @ loadings.T)
+    assert_allclose(np.cov(rf.simulate.factor(loadings, 100_000, phi=phi).values.T), wanted, atol=0.015)
+    ordinal = rf.simulate.factor(loadings, 100_000, phi=0.4, thresholds=[-1, 0.5], missing=0.1)
+    assert_allclose(rf.polychoric(ordinal).correlation, wanted, atol=0.015)
+    assert np.isnan(ordinal.values).mean() == pytest.approx(0.1, abs=0.005)
+    with pytest.raises(rf.OptionError, match="Item 1 has communality"):
+        rf.simulate.factor([0.5, 1.2], 10)
+
+
+def test_the_irt_simulator_follows_its_curves():
+    drawn = rf.simulate.irt([1.0, 2.0], [[1, -1], [0.5, 0]], 100_000, guessing=[0.2, 0])
+    high = drawn.abilities[:, 0] > 0.5
+    wanted = [0.2, 0] + np.array([0.8, 1]) * expit(drawn.abilities[high] * [1, 2] + [-1, 0])
+    assert_allclose((drawn.values[high] == 2).mean(axis=0), wanted.mean(axis=0), atol=0.01)
+
+
+def test_the_papers_simulations():
+    first = rf.simulate.simulation_one(2000, 500)
+    assert 0.25 < first.values.mean() < 0.35
+    within, between = (rf.tetrachoric(rf.simulate.simulation_two(100_000, 9, 0.5)).correlation[0, at] for at in (1, 3))
+    assert (within, between) == pytest.approx((0.8 * 0.7, 0.8 * 0.7 * 0.25), abs=0.09)
+    assert [rf.simulate.dominant_share(g) for g in (0, 1)] == pytest.approx([1.49 / 9, 3.36 / 9])
+
+
+def test_a_short_replication(tmp_path, capsys):
+    assert main(["replicate", "--draws", "5", "--workers", "1", "--out", str(tmp_path)]) == 0
+    assert len(list(tmp_path.glob("*.png"))) == 3
+    held_out = pd.read_csv(tmp_path / "simulation_two.csv").query("analysis == 'verifactor' and p == 36 and g == 1")
+    means = held_out.groupby("association")["isotonic_r2"].mean()
+    assert means["quadrant"] > 0.15 > 0.05 > means["phi"]
+    assert "adjusted for data set" in capsys.readouterr().out
