@@ -43,6 +43,14 @@ def _root(square: float) -> np.float64:
     return np.float64(math.sqrt(max(square, 0)))
 
 
+def _like(sample: Any, found: Any) -> Any:
+    """The result in the array library of `sample`."""
+    if isinstance(sample, np.ndarray) or not hasattr(sample, "__array_namespace__"):
+        return found
+    convert = sample.__array_namespace__().asarray
+    return Stats(*map(convert, found)) if isinstance(found, Stats) else convert(found)
+
+
 def _function(name: str, doc: str, corrected: bool, pick: Callable[[tuple[float, ...]], _T_co]) -> _Function[_T_co]:
     def function(
         x: Any, y: Any, *, exponent: float = 1, method: Any = _AUTO, compile_mode: Any = CompileMode.AUTO
@@ -51,11 +59,7 @@ def _function(name: str, doc: str, corrected: bool, pick: Callable[[tuple[float,
             one_of("method", str(getattr(method, "name", method)).lower(), ("auto", "naive", "avl", "mergesort"))
         if not 0 < exponent <= 2:
             raise OptionError(f"exponent={exponent!r} is not accepted. Give a number above 0 and at most 2.")
-        found: Any = pick(statistics({"x": x, "y": y}, corrected, float(exponent)))
-        if isinstance(x, np.ndarray) or not hasattr(x, "__array_namespace__"):
-            return found
-        convert = x.__array_namespace__().asarray
-        return Stats(*map(convert, found)) if isinstance(found, Stats) else convert(found)  # type: ignore[return-value]
+        return _like(x, pick(statistics({"x": x, "y": y}, corrected, float(exponent))))
 
     function.__name__ = function.__qualname__ = name
     function.__doc__ = doc
@@ -101,14 +105,14 @@ def distance_correlation_af_inv_sqr(
     x: Any, y: Any, method: Any = _AUTO, compile_mode: Any = CompileMode.AUTO
 ) -> np.float64:
     """The squared distance correlation of the whitened samples, which no affine map changes."""
-    return distance_correlation_sqr(_whitened("x", x), _whitened("y", y), method=method)
+    return _like(x, distance_correlation_sqr(_whitened("x", x), _whitened("y", y), method=method))
 
 
 def distance_correlation_af_inv(
     x: Any, y: Any, method: Any = _AUTO, compile_mode: Any = CompileMode.AUTO
 ) -> np.float64:
     """The root of `distance_correlation_af_inv_sqr`."""
-    return _root(distance_correlation_af_inv_sqr(x, y, method))
+    return _like(x, _root(float(distance_correlation_af_inv_sqr(x, y, method))))
 
 
 def _whitened(name: str, sample: Any) -> Array:

@@ -79,9 +79,13 @@ class _Interpolation:
                 f"A value ({value}) in x_new is {'below' if value < self.x[0] else 'above'} the interpolation range, "
                 f"{self.x[0]} to {self.x[-1]}. Use out_of_bounds='clip' or 'nan'."
             )
-        # In units of the largest threshold, so that slopes between tiny ones stay finite.
-        unit = 2.0 ** np.frexp(np.abs(self.x).max())[1] / 2
-        return np.where(outside, np.nan, np.interp(points / np.float64(unit), self.x / np.float64(unit), self.y))
+        values = np.atleast_1d(np.interp(points, self.x, self.y, left=np.nan, right=np.nan))
+        # A slope between subnormal thresholds overflows, but the fraction of the way across does not.
+        if (steep := np.isinf(values)).any():
+            right = np.searchsorted(self.x, between := np.atleast_1d(points)[steep])
+            fraction = (between - self.x[right - 1]) / (self.x[right] - self.x[right - 1])
+            values[steep] = self.y[right - 1] + fraction * (self.y[right] - self.y[right - 1])
+        return values.reshape(points.shape)
 
 
 class IsotonicRegression(_Estimator):
@@ -175,7 +179,7 @@ class IsotonicRegression(_Estimator):
 def _predictor(values: Any) -> Array:
     array = real("X", values)
     if array.size == 0 or array.ndim == 0 or array.shape[1:] not in ((), (1,)):
-        raise DataError(f"X has shape {array.shape}, but should be a 1d array or 2d array with 1 feature.")
+        raise DataError(f"X should be a 1d array or 2d array with 1 feature, and has shape {array.shape}.")
     return finite("X", array.ravel())
 
 
