@@ -30,6 +30,7 @@ TABLE_CALLS = [
         (np.full((6, 6), NAN), "missing"),
         (pd.DataFrame(GOOD).assign(bad=np.r_[0, np.inf, np.zeros(28)]), "'bad' holds inf for respondent 1"),
         (pd.DataFrame(GOOD).assign(name="Ada"), "'name'.*'Ada'"),
+        (np.where(np.eye(30, 8), -99, GOOD), "-99 in 8 cells"),
         (GOOD.astype(complex), "complex"),
         ("answers.csv", r"rf\.read"),
         (np.broadcast_to(np.uint8(1), (100_000, 100_000)), "limit"),

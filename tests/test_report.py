@@ -167,3 +167,23 @@ def test_plots_draw_on_the_axes_given(name, hostile):
     ax = Figure().subplots()
     assert getattr(rf.plots, name)(hostile, ax) is ax
     assert ax.has_data()
+
+
+def test_tasks_that_rise_with_the_total_are_not_reversed():
+    rng = np.random.default_rng(0)
+    general, style = rng.normal(size=(2, 60, 1))
+    values = general + 1.5 * style * np.resize([1, -1, 0], 900) > rng.logistic(size=(60, 900))
+    report = quick(values)
+    assert report.verdict == "several"
+    assert (report.items["action"] != "keep").mean() < 0.02
+    assert report.scores["score"].corr(report.scores["raw_mean"]) > 0.999
+
+
+def test_an_item_on_a_shorter_scale_is_reversed_on_its_own():
+    values = np.column_stack([responses(500, 8, levels=5) + 1, responses(500, 3)])
+    wanted = quick(rf.Responses(values))
+    assert_allclose(wanted.scores["score"], values.mean(axis=1))
+    values[:, 9] = 1 - values[:, 9]
+    found = quick(rf.Responses(values))
+    assert_allclose(found.scores["score"], wanted.scores["score"])
+    assert found.items["difficulty"][9] == pytest.approx(1 - values[:, 9].mean())

@@ -89,3 +89,35 @@ def test_four_items_cannot_show_a_second_score():
 def test_threads_change_no_bit():
     values = draw(4, booklets=3)
     assert rf.one_score(values, threads=1).to_dict() == rf.one_score(values, threads=3).to_dict()
+
+
+def adaptive_test(seed, n=1000, p=100, length=25):
+    """One Rasch ability. Each next item lies near a running estimate of it."""
+    rng = np.random.default_rng(seed)
+    ability, difficulty, estimate = rng.normal(size=n), np.linspace(-2.5, 2.5, p), np.zeros(n)
+    values = np.full((n, p), np.nan)
+    for step in range(length):
+        distance = np.abs(difficulty - estimate[:, None]) + 0.3 * rng.random((n, p))
+        item = np.where(np.isnan(values), distance, np.inf).argmin(axis=1)
+        values[np.arange(n), item] = passed = ability - difficulty[item] > rng.logistic(size=n)
+        estimate += (passed - 0.5) * 4 / (step + 4)
+    return values
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_an_adaptive_test_gets_no_false_verdict(seed):
+    assert rf.one_score(adaptive_test(seed)).verdict in ("one", "unclear")
+
+
+def test_booklets_matched_to_ability_are_still_one_score():
+    values = draw(5, 2000, 45)
+    level = values[:, :15].sum(axis=1).argsort().argsort() * 3 // 2000
+    values[:, 15:][np.arange(30) // 10 != level[:, None]] = np.nan
+    assert rf.one_score(values).verdict == "one"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_many_two_item_scales_are_not_called_unrelated(seed):
+    rng = np.random.default_rng(seed)
+    values = np.repeat(rng.normal(size=(600, 15)), 2, axis=1) + 0.6 * rng.normal(size=(600, 30))
+    assert rf.one_score(values).verdict in ("several", "unclear")

@@ -99,9 +99,9 @@ impl PyTable {
         PyArray1::from_vec(py, py.detach(|| self.table.linked_columns()))
     }
 
-    /// A number for each column that is the same for identical ones.
-    fn column_patterns<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<u32>> {
-        PyArray1::from_vec(py, py.detach(|| Patterns::of(self.table.along(Axis::Columns)).index))
+    /// A number for each vector that is the same for identical ones.
+    fn patterns<'py>(&self, py: Python<'py>, rows: bool) -> Bound<'py, PyArray1<u32>> {
+        PyArray1::from_vec(py, py.detach(|| Patterns::of(self.table.along(axis(rows))).index))
     }
 
     /// The 0/1 table of which cells hold a response.
@@ -175,10 +175,11 @@ impl PyTable {
             let forms: Vec<Vec<f64>> = forms.iter().map(pick).collect();
             let image = Image::square(&vectors, measure, cache);
             let (own, _) = image.diagonals();
+            let products = if forms.is_empty() { Vec::new() } else { image.multiply_once(&forms, work) };
             let quadratic = |(x, product): (&Vec<f64>, Vec<f64>)| dot(x, &product) - dot(&times(x, x), &own);
             (
                 if squares { image.off_diagonal_squares(work) } else { f64::NAN },
-                forms.iter().zip(image.multiply_once(&forms, work)).map(quadratic).collect(),
+                forms.iter().zip(products).map(quadratic).collect(),
             )
         })
     }

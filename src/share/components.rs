@@ -111,10 +111,12 @@ impl Start<'_> {
                 K,
                 |item, at| if at < count { self.axes[(item, at)] * size(at) } else { 0.0 },
             );
+        // Where who answers an item depends on ability, its observed mean is off by an offset.
+        let mut offsets = vec![0.0; loadings.nrows()];
         let mut previous: Vec<[f64; K]> = Vec::new();
         for steps_left in (0..most_steps).rev() {
             work.checkpoint();
-            let (scores, moments) = self.posterior::<K>(&loadings, noise);
+            let (scores, moments) = self.posterior::<K>(&loadings, &offsets, noise);
             let gap = |(new, old): (&[f64; K], &[f64; K])| (0..K).map(|at| (new[at] - old[at]).powi(2)).sum::<f64>();
             let change = scores.iter().zip(&previous).map(gap).sum::<f64>() / scores.len() as f64;
             if steps_left == 0 || (!previous.is_empty() && change < if K == 1 { 2e-5 } else { 2e-3 }) {
@@ -123,14 +125,19 @@ impl Start<'_> {
                 let along = |z: &[f64; K], axis: &[f64]| z.iter().zip(axis).map(|(z, weight)| z * weight).sum();
                 return scores.iter().map(|z| std::array::from_fn(|at| along(z, &axes[at]))).collect();
             }
-            noise = ((squares - self.improve(&scores, &moments, &mut loadings)) / cells).max(floor);
+            noise = ((squares - self.improve(&scores, &moments, &mut loadings, &mut offsets)) / cells).max(floor);
             previous = scores;
         }
         unreachable!("the last step returns")
     }
 
     /// Each row's expected scores, and each group's sum of E[zzᵀ] over its held-in rows.
-    fn posterior<const K: usize>(&self, loadings: &Mat<f64>, noise: f64) -> (Vec<[f64; K]>, Vec<Square<K>>) {
+    fn posterior<const K: usize>(
+        &self,
+        loadings: &Mat<f64>,
+        offsets: &[f64],
+        noise: f64,
+    ) -> (Vec<[f64; K]>, Vec<Square<K>>) {
         let (fold, places) = (self.fold, lower(K).collect::<Vec<_>>());
         let pairs = Mat::from_fn(loadings.nrows(), places.len(), |item, at| {
             loadings[(item, places[at].0)] * loadings[(item, places[at].1)]
@@ -143,10 +150,13 @@ impl Start<'_> {
         let inverses: Vec<_> = (0..precisions.ncols()).map(inverse).collect();
         let pulls = product(fold.centred.as_ref(), loadings.as_ref());
         let pulls: [&[f64]; K] = std::array::from_fn(|at| pulls.col_as_slice(at));
+        let shifted = Mat::from_fn(loadings.nrows(), K, |item, at| loadings[(item, at)] * offsets[item]);
+        let shifts = product(shifted.transpose(), fold.gaps.seen.transpose());
         let mut moments = vec![[[0.0; K]; K]; inverses.len()];
         let score = |(row, (&group, &inside)): (usize, (&u32, &f64))| {
             let (inverse, moment) = (&inverses[group as usize], &mut moments[group as usize]);
-            let z: [f64; K] = std::array::from_fn(|a| (0..K).map(|b| inverse[a][b] * pulls[b][row]).sum());
+            let pull: [f64; K] = std::array::from_fn(|at| pulls[at][row] - shifts[(at, group as usize)]);
+            let z: [f64; K] = std::array::from_fn(|a| (0..K).map(|b| inverse[a][b] * pull[b]).sum());
             for a in 0..K {
                 (0..a + 1).for_each(|b| moment[a][b] += inside * (z[a] * z[b] + noise * inverse[a][b]));
             }
@@ -155,21 +165,42 @@ impl Start<'_> {
         (fold.gaps.group.iter().zip(&fold.held_in).enumerate().map(score).collect(), moments)
     }
 
-    /// Refits each item's loadings, and gives the sum of squares that they explain.
-    fn improve<const K: usize>(&self, scores: &[[f64; K]], moments: &[Square<K>], loadings: &mut Mat<f64>) -> f64 {
+    /// Refits each item's loadings and offset, and gives the sum of squares that they explain.
+    fn improve<const K: usize>(
+        &self,
+        scores: &[[f64; K]],
+        moments: &[Square<K>],
+        loadings: &mut Mat<f64>,
+        offsets: &mut [f64],
+    ) -> f64 {
         let (fold, places) = (self.fold, lower(K).collect::<Vec<_>>());
-        let packed = Mat::from_fn(places.len(), moments.len(), |at, group| moments[group][places[at].0][places[at].1]);
-        let by_item = product(packed.as_ref(), fold.gaps.seen.as_ref());
-        let weighted = Mat::from_fn(scores.len(), K, |row, at| scores[row][at] * fold.held_in[row]);
-        let crosses = product(fold.centred.transpose(), weighted.as_ref());
-        // Rescaling the scores to unit covariance (Liu, Rubin and Wu, 1998) saves most of EM's steps.
+        // For each group: the packed second moments, then the sums of the scores.
+        let mut packed = Mat::zeros(places.len() + K, moments.len());
+        for (group, moment) in moments.iter().enumerate() {
+            places.iter().enumerate().for_each(|(at, &(a, b))| packed[(at, group)] = moment[a][b]);
+        }
+        let (mut weighted, mut mean) = (Mat::zeros(scores.len(), K), [0.0; K]);
         let rows: f64 = fold.held_in.iter().sum();
-        let spread = Cholesky::<K>::of(|a, b| moments.iter().map(|moment| moment[a][b]).sum::<f64>() / rows).0;
-        let mut explained = 0.0;
+        for (row, z) in scores.iter().enumerate().filter(|&(row, _)| fold.held_in[row] > 0.0) {
+            for at in 0..K {
+                weighted[(row, at)] = z[at];
+                packed[(places.len() + at, fold.gaps.group[row] as usize)] += z[at];
+                mean[at] += z[at] / rows;
+            }
+        }
+        let by_item = product(packed.as_ref(), fold.gaps.seen.as_ref());
+        let crosses = product(fold.centred.transpose(), weighted.as_ref());
+        // Standardising the scores anew (Liu, Rubin and Wu, 1998) saves most of EM's steps.
+        let covariance =
+            |a: usize, b: usize| moments.iter().map(|moment| moment[a][b]).sum::<f64>() / rows - mean[a] * mean[b];
+        let (spread, mut explained) = (Cholesky::<K>::of(covariance).0, 0.0);
         for &item in self.sources {
-            let (packed, cross) = (by_item.col_as_slice(item), std::array::from_fn(|at| crosses[(item, at)]));
-            let solved = Cholesky::<K>::of(|a, b| packed[a * (a + 1) / 2 + b]).solve(cross);
+            let ((packed, sums), count) =
+                (by_item.col_as_slice(item).split_at(places.len()), fold.items[item][0].max(1.0));
+            let cross = std::array::from_fn(|at| crosses[(item, at)]);
+            let solved = Cholesky::<K>::of(|a, b| packed[a * (a + 1) / 2 + b] - sums[a] * sums[b] / count).solve(cross);
             explained += (0..K).map(|at| solved[at] * cross[at]).sum::<f64>();
+            offsets[item] = (0..K).map(|at| solved[at] * (mean[at] - sums[at] / count)).sum();
             for b in 0..K {
                 let own = if spread[b][b] > 0.0 { solved[b] / spread[b][b] } else { 0.0 };
                 loadings[(item, b)] = own + (b + 1..K).map(|a| solved[a] * spread[a][b]).sum::<f64>();

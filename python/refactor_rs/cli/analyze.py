@@ -4,8 +4,6 @@ import argparse
 import json
 from pathlib import Path
 
-from ..core.errors import OptionError
-from ..core.extras import require
 from ..report.analysis import analyze
 from . import outputs, reading
 
@@ -29,13 +27,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    if options.html and Path(options.html).suffix.lower() not in (".html", ".htm", ""):
-        raise OptionError(f"--html takes the page to write, and {options.html} is not named like one. Use report.html.")
     outputs.check(
         {"--html": options.html, "--scores": options.scores, "--item-table": options.item_table}, [options.file]
     )
-    for module in ("jinja2", "matplotlib") * bool(options.html):
-        require(module, "report", "--html")
     report = analyze(
         reading.load(options),
         options.associations,

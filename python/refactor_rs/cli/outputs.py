@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ..core.errors import OptionError
+from ..core.extras import require
 
 
 def names(listed: str) -> list[str]:
@@ -17,6 +18,13 @@ def check(outputs: dict[str, str | None], inputs: Iterable[str | None]) -> None:
         if given is None:
             continue
         path = Path(given).resolve()
+        if option == "--html":
+            if path.suffix.lower() not in (".html", ".htm", ""):
+                raise OptionError(
+                    f"--html takes the page to write, and {given} is not named like one. Use report.html."
+                )
+            for module in ("jinja2", "matplotlib"):
+                require(module, "report", "--html")
         same = next((why for other, why in taken.items() if path == other or _is_same_file(path, other)), None)
         if same:
             raise OptionError(f"{option} {given} would overwrite {same}. Choose another name.")

@@ -58,9 +58,8 @@ def run(options: argparse.Namespace) -> None:
         raise DataError(f"No data set could be analysed. {options.out} holds the reasons.")
     print(f"{counted(len(files), 'data set')}, {len(failed)} with errors; {len(table):,} rows in {options.out}.")
     means = association_means(table).query("metric == 'isotonic_r2'").drop(columns="metric")
-    print(
-        f"\nHeld-out isotonic R², adjusted for data set\n{text.table(list(means.columns), means.itertuples(index=False))}"
-    )
+    print("\nHeld-out isotonic R², adjusted for data set")
+    print(text.table(list(means.columns), means.itertuples(index=False)))
     if failed.empty:
         checkpoint.unlink()
 

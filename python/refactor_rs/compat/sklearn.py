@@ -156,8 +156,9 @@ class IsotonicRegression(_Estimator):
         return self._at(T)
 
     def _at(self, T: Any) -> Array:
+        points = _predictor(T)
         self._require_fitted()
-        points = _predictor(T).astype(self.X_thresholds_.dtype, copy=False)
+        points = points.astype(self.X_thresholds_.dtype, copy=False)
         if self.out_of_bounds == "clip":
             points = points.clip(self.X_min_, self.X_max_)
         return self.f_(points).astype(points.dtype, copy=False)
@@ -179,7 +180,9 @@ class IsotonicRegression(_Estimator):
 def _predictor(values: Any) -> Array:
     array = real("X", values)
     if array.size == 0 or array.ndim == 0 or array.shape[1:] not in ((), (1,)):
-        raise DataError(f"X should be a 1d array or 2d array with 1 feature, and has shape {array.shape}.")
+        raise DataError(
+            f"Isotonic regression input X should be a 1d array or 2d array with 1 feature, not shape {array.shape}."
+        )
     return finite("X", array.ravel())
 
 

@@ -36,7 +36,7 @@ def unlinked_groups(data: Packed) -> str | None:
 
 def first_copies(data: Packed) -> Array:
     """For each item, the first that is identical to it."""
-    _, firsts, index = np.unique(data.table.column_patterns(), return_index=True, return_inverse=True)
+    _, firsts, index = np.unique(data.table.patterns(False), return_index=True, return_inverse=True)
     return firsts[index]
 
 

@@ -13,6 +13,7 @@ from .._kernels import Runner, Table
 from ..core.errors import DataError, counted, listed
 from ..core.limits import check_memory
 from ..core.types import Array, Data, Labels
+from .codes import check_values
 from .responses import Responses, as_responses, take
 
 _KERNEL_TYPES = frozenset(map(np.dtype, ["u1", "i1", "i4", "i8", "f4", "f8"]))
@@ -120,6 +121,23 @@ def pack(data: Data | Packed, runner: Runner) -> Packed:
         raise DataError("Every cell is missing. Check the columns chosen and the missing codes.")
     if not table.binary and high - low < _SMALLEST:
         raise DataError(f"The responses span only {high - low:g}. Rescale them to span at least {_SMALLEST:g}.")
+    if source is not data:
+        _refuse_missing_codes(source, table)
     recoded = table.binary and low < high and (low, high) != (0, 1)
     notes = source.notes + ((f"Read {low:g} as 0 and {high:g} as 1.",) if recoded else ())
     return Packed(table, source, np.arange(len(values)), np.arange(values.shape[1]), notes)
+
+
+def _refuse_missing_codes(source: Responses, table: Table) -> None:
+    """Stops at a code such as -99 beside a few categories. `Responses` have been checked, or are meant as they are."""
+    if table.binary or len(levels := table.levels) > 22 or np.diff(levels).max() < 4 or (levels % 1).any():
+        return
+
+    def holders(marked: Array) -> str:
+        positions = np.flatnonzero(marked.any(axis=0)).tolist()
+        return listed((source.items[at] for at in positions), len(positions), 3)
+
+    try:
+        check_values(source.values, None, [], holders)
+    except DataError as error:
+        raise DataError(f"{error} These are options of rf.read(data).") from None

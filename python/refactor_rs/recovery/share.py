@@ -8,19 +8,30 @@ from numbers import Real
 import numpy as np
 
 from .. import _kernels
+from ..association.images import pair_counts
 from ..core import text
 from ..core.errors import OptionError
 from ..core.options import resolve_seed
 from ..core.results import Result, result
-from ..core.threads import runner
+from ..core.threads import INLINE, runner
 from ..core.types import Array, Data, Labels, Seed
 from ..data.findings import unlinked_groups
 from ..data.packed import Packed, pack
+from ..data.read import read
 from .folds import random_folds
 
 FOLDS, DEGREES, MOST_COMPONENTS = 5, 3, 5
 MOST_ROWS = 50_000
 _DRAWS = 1000
+_MOST_PAIRED = 3000
+_SMALL_CLUSTERS = (
+    "Unclear: some items correlate, but in clusters too small for a few scores to predict. "
+    "Nothing here supports one score."
+)
+_TAILORED = (
+    "Unclear: who answered which items follows a pattern, as in an adaptive test. "
+    "That can mimic or hide dimensions, so this check cannot judge."
+)
 #: `none` needs evidence that under this share of the variance is predictable; under the second, it is moot.
 _LITTLE, _NEXT_TO_NOTHING = 0.02, 0.003
 
@@ -70,7 +81,7 @@ def one_score(data: Data, *, cut: float = 0.85, seed: Seed = 0, threads: int | N
     """How much of what can be predicted about held-out responses a single score predicts.
 
     Args:
-        data: Respondents by binary, ordinal or continuous items.
+        data: Respondents by binary, ordinal or continuous items. A frame goes through `read` first.
         cut: The share above which one score counts as enough. It is a convention.
         seed: Seeds the folds and the interval.
         threads: Overrides `set_threads`.
@@ -79,7 +90,8 @@ def one_score(data: Data, *, cut: float = 0.85, seed: Seed = 0, threads: int | N
         raise OptionError(f"cut={cut!r} is not accepted. Give a share between 0 and 1, such as 0.85.")
     seed, run = resolve_seed(seed), runner(threads, "One-score check")
     generator = np.random.default_rng(seed)
-    whole = pack(data, run).varying().require(4, 2, "The one-score check")
+    # A frame's ID or age column would spoil the verdict, so frames are read as files are.
+    whole = pack(read(data) if hasattr(data, "to_numpy") else data, run).varying().require(4, 2, "The one-score check")
     table, notes = whole.table, list(whole.notes)
     if table.shape[0] > MOST_ROWS:
         rows = np.sort(generator.choice(table.shape[0], MOST_ROWS, replace=False)).astype(np.uint32)
@@ -96,6 +108,10 @@ def one_score(data: Data, *, cut: float = 0.85, seed: Seed = 0, threads: int | N
     cells = table.totals(False)[0].sum()
     evidence = _Evidence(by_row, cells / p * held_in[0] / n, cells / n * held_in[1] / p, generator)
     verdict, sentence = evidence.verdict(float(cut))
+    if verdict == "none" and _pairs_correlate(whole, run):
+        verdict, sentence = "unclear", _SMALL_CLUSTERS
+    if verdict in ("several", "none") and _tailored(whole):
+        verdict, sentence = "unclear", _TAILORED
     if unlinked := unlinked_groups(whole):
         verdict, sentence = "unclear", f"Unclear. {unlinked}"
     best_single = by_item[:, 1 + by_row[:, 1 : 1 + DEGREES].sum(axis=0).argmin()]
@@ -115,6 +131,36 @@ def one_score(data: Data, *, cut: float = 0.85, seed: Seed = 0, threads: int | N
         seed=seed,
         notes=tuple(notes),
     )
+
+
+def _pairs_correlate(data: Packed, run: _kernels.Runner) -> bool:
+    """Whether items' squared correlations clearly exceed chance. Rare items, whose r is erratic, stay out."""
+    steady = data.keeping(columns=data.table.totals(False)[2] >= 5 * data.table.binary, why="that are rare")
+    n, p = steady.table.shape
+    if p < 2 or (p > _MOST_PAIRED and not steady.table.complete):
+        return False
+    squares = steady.table.column_sums(("pearson", "none"), [], run)[0]
+    if steady.table.complete:
+        chance = p * (p - 1) / (n - 1)
+    else:
+        counts = pair_counts(steady, run)[~np.eye(p, dtype=bool)]
+        chance = (1 / (counts[counts > 1] - 1)).sum()
+    return bool((squares - chance) / p > 0.05 + 10 * chance / (p * (p - 1)))
+
+
+def _tailored(data: Packed) -> bool:
+    """Whether each respondent's items were chosen by earlier answers, as in an adaptive test.
+
+    Then nearly everyone has their own set of items, and pairs of items are seen together far more, or far
+    less, often than chance would have it. Booklets have few sets, and random gaps no such structure.
+    """
+    (n, p), seen = data.table.shape, data.table.totals(False)[0]
+    if seen.sum() > 0.6 * n * p or p > _MOST_PAIRED:
+        return False
+    masks = data.table.observed()
+    distinct = len(np.unique(masks.patterns(True)))
+    structure = masks.column_sums(("phi", "none"), [], INLINE)[0] / (p * (p - 1)) - 1 / (n - 1)
+    return distinct > max(n / 4, 100) and structure > 0.01
 
 
 def is_continuous(data: Packed) -> bool:
@@ -145,6 +191,8 @@ class _Evidence:
         # PCA cannot find a component whose eigenvalue is under this spike (Baik, Ben Arous and Péché, 2005).
         spike = math.sqrt(items / rows)
         self.too_weak = (1 - self.gains.max()) * spike**2 / ((1 + spike) * items)
+        # How much a common trait could predict without showing. Scores from few items waste more.
+        self.unseen = self.too_weak + self.slope_cost * (1 + 10 / items)
         self.share, self.interval, self.dimensions = math.nan, (0.0, 1.0), 0
         if self.predictable_interval[0] > 0 and self.gains.max() > 0:
             self.dimensions = int(np.argmax(self.gains >= self.gains.max() - 2 * self.gain_errors)) + 1
@@ -157,7 +205,7 @@ class _Evidence:
             self.interval = min(low, self.share), max(high, self.share)
 
     def verdict(self, cut: float) -> tuple[str, str]:
-        at_most = self.predictable_interval[1] + 2 * self.slope_cost + self.too_weak
+        at_most = self.predictable_interval[1] + self.unseen
         if at_most < (_NEXT_TO_NOTHING if self.dimensions else _LITTLE):
             return "none", "No score is justified: the other items predict nothing about a held-out response."
         if not self.dimensions:

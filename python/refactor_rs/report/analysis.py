@@ -134,7 +134,7 @@ class Report(Result):
         export.write(path, export.csv_text(self.item_columns), spreadsheet=True)
 
     def _repr_html_(self) -> str | None:
-        return page.for_notebook(self)
+        return page.for_notebook(self.to_html)
 
 
 def analyze(

@@ -22,11 +22,11 @@ _LONGEST_TABLE = 2000
 _LEADERS_DRAWN = 30
 
 
-def _drawn(plot: Callable[..., Any], report: Report, size: tuple[float, float]) -> str:
+def drawn(plot: Callable[..., Any], source: Any, size: tuple[float, float]) -> str:
     """A plot as a data URI. As an image, its text cannot act as markup."""
     matplotlib = require("matplotlib", "report", "The HTML report")
     figure = require("matplotlib.figure", "report", "The HTML report").Figure(size, layout="constrained")
-    plot(report, figure.subplots())
+    plot(source, figure.subplots())
     out = io.BytesIO()
     # Text stays text, so the browser's fonts draw the letters that matplotlib's lack.
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "report"}), warnings.catch_warnings():
@@ -35,25 +35,25 @@ def _drawn(plot: Callable[..., Any], report: Report, size: tuple[float, float]) 
     return f"data:image/svg+xml;base64,{base64.b64encode(out.getvalue()).decode()}"
 
 
-def render(report: Report, title: str) -> str:
+def filled(template: str, title: str, **values: Any) -> str:
+    """A page from a template that extends base.html. Every value is escaped."""
     jinja2 = require("jinja2", "report", "The HTML report")
     loader = jinja2.PackageLoader("refactor_rs.report")
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters["cell"] = lambda value: text.number(value) if isinstance(value, float) else value
-    sizes = {
-        "reconstruction": (9.5, 3.8),
-        "leaderboard": (9.5, 0.8 + 0.2 * min(report.data.respondents, _LEADERS_DRAWN)),
-    }
-    images = {name: _drawn(getattr(plots, name), report, sizes.get(name, (4.8, 3.1))) for name in plots.__all__}
-    return environment.get_template("report.html").render(
-        report=report, title=title, images=images, wording=wording, longest=_LONGEST_TABLE, version=__version__
-    )
+    return environment.get_template(template).render(title=title, version=__version__, **values)
 
 
-def for_notebook(report: Report) -> str | None:
+def render(report: Report, title: str) -> str:
+    leaders = min(report.data.respondents, _LEADERS_DRAWN)
+    sizes = {"reconstruction": (9.5, 3.8), "leaderboard": (9.5, 0.8 + 0.2 * leaders)}
+    names = ("associations", "calibration", "gain", *sizes)
+    images = {name: drawn(getattr(plots, name), report, sizes.get(name, (4.8, 3.1))) for name in names}
+    return filled("report.html", title, report=report, images=images, wording=wording, longest=_LONGEST_TABLE)
+
+
+def for_notebook(page: Callable[[], str]) -> str | None:
     """The page in a frame, which keeps its styles apart from the notebook's. `None` falls back to text."""
     if not (find_spec("jinja2") and find_spec("matplotlib")):
         return None
-    return (
-        f'<iframe sandbox srcdoc="{html.escape(report.to_html())}" style="width:100%;height:720px;border:0"></iframe>'
-    )
+    return f'<iframe sandbox srcdoc="{html.escape(page())}" style="width:100%;height:720px;border:0"></iframe>'

@@ -53,11 +53,13 @@ def divergence(report: Report) -> str:
     held_out = report.comparison.verifactor[name]
     r2, floor = held_out.metrics["isotonic_r2"], held_out.baselines["item_means"]["isotonic_r2"]
     meaning = {
-        (True, True): "They agree: one factor fits the correlations and predicts responses.",
-        (True, False): "They diverge: one factor fits the correlations, but its loadings do not rebuild the responses.",
-        (False, True): "They diverge: one factor predicts responses, but the correlations hold more than one.",
-        (False, False): "They agree: one factor neither fits the correlations nor rebuilds the responses.",
-    }[ecv >= HIGH_ECV, r2 > floor + _CLEAR_GAIN]
+        (True, True): "They agree: one factor fits the correlations, and its loadings add to the item means.",
+        (True, False): f"They diverge: one factor fits the correlations, but {name} loadings rebuild responses poorly.",
+        (False, True): "They diverge: the loadings add to the item means, but the correlations hold several factors.",
+        (False, False): "They agree: one factor neither dominates the correlations nor adds to the item means.",
+    }[round(ecv, 2) >= HIGH_ECV, r2 > floor + _CLEAR_GAIN]
+    if report.verdict == "one" and r2 <= floor + _CLEAR_GAIN:
+        meaning += " That is a limit of this association, not of the score."
     figures = f"ECV is {ecv:.2f} and held-out isotonic R² {r2:.2f}, against {floor:.2f} for item means"
     return f"With {name}, {figures}. {meaning}"
 

@@ -29,15 +29,20 @@ def item_table(data: Packed, verdict: OneScore, run: _kernels.Runner) -> dict[st
     first = image.loadings("minres", 1)[:, 0]
     groups, loadings = _groups(image, first, verdict)
     rest, error = _item_rest(varying, groups, loadings)
-    actions, reasons = _actions(varying, rest, error, verdict)
+    against = _discoveries(rest / error)
+    if groups.any() and (data.table.binary or p >= data.table.shape[0]):
+        # Among tasks, a factor often contrasts two kinds. A task that rises with the total is not miskeyed.
+        overall = np.divide(*_item_rest(varying, np.zeros_like(groups), np.ones(len(groups))))
+        against &= _discoveries(overall)
+        rest = np.where((rest < 0) & ~(overall < -_Z), overall * error, rest)
+    actions, reasons = _actions(varying, rest, error, against, verdict)
 
     def everywhere(values: Array, constant: object) -> Array:
         column = np.full(p, constant, values.dtype)
         column[varies] = values
         return column
 
-    levels = data.table.levels
-    low, high = (0, 1) if data.table.binary else data.source.scale or (levels[0], levels[-1])
+    low, high = item_scales(data)
     table = {
         "item": np.fromiter(data.items, object, p),
         "responses": cells.astype(int),
@@ -52,6 +57,21 @@ def item_table(data: Packed, verdict: OneScore, run: _kernels.Runner) -> dict[st
     }
     table["action"][~varies & (cells >= _MANY)] = "review"
     return table
+
+
+def item_scales(data: Packed) -> tuple[Array, Array]:
+    """Each item's lowest and highest possible response: the table's, unless its own span under half of that."""
+    levels, p = data.table.levels, data.table.shape[1]
+    low, high = (0, 1) if data.table.binary else data.source.scale or (levels[0], levels[-1])
+    lows, highs = np.full(p, np.inf), np.full(p, -np.inf)
+    for _, columns, block in () if data.table.binary or data.source.scale else data.blocks():
+        lows[columns] = np.fmin(lows[columns], np.fmin.reduce(block))
+        highs[columns] = np.fmax(highs[columns], np.fmax.reduce(block))
+    own = (highs > lows) & (highs - lows < (high - low) / 2)
+    if own.any() and not own.all():
+        # The wider items' scale need not reach down to the narrow ones'.
+        low, high = lows[~own].min(), highs[~own].max()
+    return np.where(own, lows, low), np.where(own, highs, high)
 
 
 def _groups(image: ItemImage, first: Array, verdict: OneScore) -> tuple[Array, Array]:
@@ -88,7 +108,7 @@ def _item_rest(data: Packed, groups: Array, loadings: Array) -> tuple[Array, Arr
     return np.clip(rest, -1, 1), 1 / np.sqrt(np.maximum(np.minimum(n, cells) - 1, 1))
 
 
-def _actions(data: Packed, rest: Array, error: Array, verdict: OneScore) -> tuple[Array, Array]:
+def _actions(data: Packed, rest: Array, error: Array, against: Array, verdict: OneScore) -> tuple[Array, Array]:
     actions, reasons = np.full(len(rest), "keep", object), np.full(len(rest), "rises with the other items", object)
 
     def mark(which: Array, action: str, reason: str) -> None:
@@ -97,6 +117,9 @@ def _actions(data: Packed, rest: Array, error: Array, verdict: OneScore) -> tupl
     if verdict.verdict == "none":
         mark(np.ones(len(rest), bool), "review", "the items have nothing in common")
         return actions, reasons
+    if not verdict.dimensions:
+        mark(np.ones(len(rest), bool), "keep", "no common score to judge it by")
+        return actions, reasons
     # A very easy or very hard item cannot correlate highly. Judge it on the latent scale.
     stretch = _biserial_factor(data.table.totals(False)[1]) if data.table.binary else np.ones(len(rest))
     typical = np.median(np.abs(np.nan_to_num(rest * stretch)))
@@ -104,7 +127,7 @@ def _actions(data: Packed, rest: Array, error: Array, verdict: OneScore) -> tupl
     mark(np.isnan(rest) & (verdict.verdict == "several"), "review", "goes with no other item")
     mark(rest < -_Z * error, "review", "may fall as the other items rise; check its key")
     weak = (np.abs(rest) + _Z * error) * stretch < min(_WEAK, typical / 2)
-    mark(_discoveries(rest / error), "reverse", "falls as the other items rise")
+    mark(against, "reverse", "falls as the other items rise")
     mark(weak, "review", "barely related to the other items")
     cells, _, squares = data.table.totals(False)
     # Items with few exceptions, or few responses, coincide by chance.

@@ -7,6 +7,7 @@ import numpy as np
 from ..core.types import Array
 from ..data.packed import Packed
 from ..recovery.share import is_continuous, item_units
+from .items import item_scales
 
 _Z = 1.96
 #: A row's own residual variance is pooled with this many degrees of freedom of everyone's.
@@ -20,6 +21,7 @@ class _Keyed:
         self.data = data
         means, levels = data.table.totals(False)[1], data.table.levels
         units: Array | float
+        self.middles = np.full(len(means), 0.5)
         if is_continuous(data):
             # Standard scores, mapped so that ±12 spans the scale: there the logistic curve is straight.
             self.low, self.span = -12.0, 24.0
@@ -27,12 +29,13 @@ class _Keyed:
         else:
             self.low, high = (0, 1) if data.table.binary else data.source.scale or (levels[0], levels[-1])
             self.span = high - self.low
-            self.centres, units = np.full(len(means), self.low + self.span / 2), self.span
+            self.centres, units = np.add(*item_scales(data)) / 2, self.span
+            self.middles = (self.centres - self.low) / self.span
         self.slopes = np.where(reverse, -1, 1) / units
         self.item_means = self.shares(means, slice(None))
 
     def shares(self, block: Array, columns: slice) -> Array:
-        return 0.5 + (block - self.centres[columns]) * self.slopes[columns]
+        return self.middles[columns] + (block - self.centres[columns]) * self.slopes[columns]
 
 
 def score_table(data: Packed, reverse: Array) -> dict[str, Array]:
