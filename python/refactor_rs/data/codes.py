@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core.errors import DataError, counted, listed
 from ..core.types import Array
-from .grid import plain
+from .grid import Grid, plain, short
 
 _LARGE = [66, 77, 88, 97, 98, 99, 666, 777, 888, 997, 998, 999, 8888, 9998, 9999, 99999, 999999]
 _CODES = np.array([*_LARGE, *(-code for code in _LARGE), -9, -8, -7, -1], dtype=float)
@@ -31,14 +31,27 @@ def whole_columns(values: Array) -> Array:
     return np.count_nonzero(sample > np.floor(sample), axis=0) == 0
 
 
-def check_values(values: Array, scale: tuple[float, float] | None, declared: list[object], holders: Holders) -> None:
+def spread(values: Array, count: int) -> Array:
+    """At most `count` rows, from all over the table."""
+    return values[:: -(-len(values) // count)]
+
+
+def check_values(
+    values: Array,
+    scale: tuple[float, float] | None,
+    declared: list[object],
+    holders: Holders,
+    limits: tuple[Array, Array] | None = None,
+) -> None:
     """Refuses a value off the declared scale or, without one, a value that looks like a missing code."""
-    low, high = ends(values)
+    low, high = limits or ends(values)
     if scale is None:
         marked = _large_codes(values, low, high) if ((low < 0) | (high > 10)).any() else None
         if ((high >= 7) & (high <= 9)).any() or marked is not None:
             small = _small_codes(values if marked is None else np.where(marked, np.nan, values))
             marked = small if marked is None else marked if small is None else marked | small
+        if (negative := _negative_codes(values, low, high)) is not None:
+            marked = negative if marked is None else marked | negative
     else:
         outside = ((low < scale[0]) | (high > scale[1])).any()
         marked = (values < scale[0]) | (values > scale[1]) if outside else None
@@ -87,8 +100,8 @@ def _large_codes(values: Array, low: Array, high: Array) -> Array | None:
     reach = np.maximum(top - bottom, 2)
     far = (cells > top + reach) | (cells < bottom - reach)
     if least >= 0:
-        # -1 beside 0 and 1 may be a response, unless it is rare.
-        scored = most <= 1 and (least == 1 or (cells == -1).sum() > 0.05 * np.count_nonzero(values == values))
+        # -1 beside 0 and 1 may be a response, if it is about as common as one.
+        scored = most <= 1 and (least == 1 or _is_category(int(np.count_nonzero(cells == -1)), values))
         far |= cells < (-1 if scored else 0)
     marked = np.zeros(values.shape, dtype=bool)
     marked[:, suspects] = coded & far
@@ -98,6 +111,71 @@ def _large_codes(values: Array, low: Array, high: Array) -> Array | None:
         lone = (within + beyond.sum(axis=0) == (cells == cells).sum(axis=0)) & (within > 2 * beyond.sum(axis=0))
         marked[:, wide] |= beyond & lone & whole_columns(cells)
     return marked if marked.any() else None
+
+
+def _is_category(count: int, values: Array) -> bool:
+    answers = np.count_nonzero(values == values)
+    share, usual = count / answers, max(0.05, 0.15 - 0.7 / np.sqrt(answers))  # 15%, less two standard errors
+    return bool(share > usual or (share >= 0.12 and count >= 0.8 * min((values == 0).sum(), (values == 1).sum())))
+
+
+def _negative_codes(values: Array, low: Array, high: Array) -> Array | None:
+    """Negative whole numbers that a gap parts from the rest of the scale."""
+    if not ((low < 0) & (low == np.floor(low))).any():
+        return None
+    sample = spread(values, max(8, 20_000 // values.shape[1]))
+    rated = whole_columns(sample) & (low == np.floor(low)) & (high == np.floor(high))
+    if rated.sum() <= (~np.isnan(low)).sum() / 2:
+        return None
+    # A sample settles most tables, but can show a gap that the whole table fills.
+    if _last_code(np.unique(np.concatenate([sample[:, rated].ravel(), low[rated], high[rated]]))) is None:
+        return None
+    levels, counts = np.unique(values[:, rated], return_counts=True)
+    if (at := _last_code(levels)) is None:
+        return None
+    rest = levels[at + 1 :][np.isfinite(levels[at + 1 :])]
+    # A scale ends abruptly, where the tail of a distribution thins out and skips values.
+    abrupt = counts[at + 1] >= max(15, counts[at + 2] / 8 if rest[0] < 0 else 0)
+    plain_scale = rest[0] in (0, 1) and (rest[-1] == 1 or (rest[-1] <= 7 and rest[0] - levels[at] > 2))
+    return (values <= levels[at]) & rated if abrupt or plain_scale else None
+
+
+def _last_code(levels: Array) -> int | None:
+    """The position of the highest of a few negative levels that lie below a gap."""
+    levels, found = levels[: np.count_nonzero(~np.isnan(levels))].astype(float), None
+    for at in range(min(5, len(levels) - 2)):
+        if levels[at] >= 0 or np.array_equal(levels[at:], -levels[at:][::-1]):
+            break
+        if levels[at + 1] - levels[at] > np.median(np.diff(levels[at + 1 :])):
+            found = at
+    return found
+
+
+def note_outliers(grid: Grid, low: Array, high: Array) -> None:
+    """Names the cells that lie several times an item's range away from its other values."""
+    if len(grid.values) < 20 or not ((low < 0) | (high > 1)).any():
+        return
+    sample = spread(grid.values, max(24, 6000 // len(low)))
+    # The middle one of three ranges is not stretched by the cell that is sought.
+    thirds = zip(*(ends(sample[start::3]) for start in range(3)), strict=True)
+    bottom, top = (np.fmax(np.fmin(a, b), np.fmin(np.fmax(a, b), c)) for a, b, c in thirds)
+    reach = 3 * (top - bottom)
+    suspects = np.flatnonzero(~((high <= top + reach) & (low >= bottom - reach)) & ((high - low > 10) | (high % 1 > 0)))
+    cells = grid.values[:, suspects].astype(float)
+    ordered, counts, each = np.sort(cells, axis=0), (cells == cells).sum(axis=0), np.arange(len(suspects))
+    trim = np.clip(counts // 50, 1, 5)
+    bottom, middle, top = (ordered[at, each] for at in (trim, counts // 2, counts - 1 - trim))
+    skewed = (top - middle > 3 * (middle - bottom)) | (middle - bottom > 3 * (top - middle))
+    reach = np.where((counts >= 20) & (top > bottom), (top - bottom) * np.where(skewed, 30, 4), np.inf)
+    rows, places = np.nonzero((cells > top + reach) | (cells < bottom - reach))
+    found = [
+        f"{plain(float(cells[row, at]))} for respondent {short(grid.rows[row])!r} on "
+        f"{short(grid.names[suspects[at]])!r}, which mostly runs from {bottom[at]:g} to {top[at]:g}"
+        for row, at in zip(rows[:3].tolist(), places.tolist(), strict=False)
+    ]
+    if found:
+        more = f"; and {len(rows) - 3:,} more" * (len(rows) > 3)
+        grid.notes.append(f"Check for a typing error: {'; '.join(found)}{more}. Such values are analysed as they are.")
 
 
 def _small_codes(values: Array) -> Array | None:

@@ -13,10 +13,10 @@ import numpy as np
 import pandas as pd
 from charset_normalizer import from_bytes
 
-from ..core.errors import DataError, OptionError, RefactorError, SizeError, listed
+from ..core.errors import DataError, OptionError, RefactorError, SizeError, counted, listed
 from ..core.extras import require
 from .delimited import read_delimited
-from .grid import Grid, from_frame
+from .grid import Grid, from_frame, is_no_answer, plain, short
 from .header import HEAD, layout, tidied
 from .memory import from_memory
 
@@ -54,10 +54,10 @@ def from_file(
             return from_memory(parquet.ParquetFile(io.BytesIO(data)).read().to_pandas())
         if data.startswith((b"$FL2", b"$FL3")):
             spss = require("pyreadstat", "stats", "Reading SPSS")
-            return from_memory(spss.read_sav(io.BytesIO(data), encoding=encoding)[0])
+            return _labelled(*spss.read_sav(io.BytesIO(data), encoding=encoding))
         if data.startswith(b"<stata_dta>") or name.lower().endswith(".dta"):
             stata = require("pyreadstat", "stats", "Reading Stata")
-            return from_memory(stata.read_dta(io.BytesIO(data), encoding=encoding)[0])
+            return _labelled(*stata.read_dta(io.BytesIO(data), encoding=encoding))
         text = data.decode(encoding) if encoding else from_bytes(data).best()
         if text is None or b"\0" in (data := str(text).removeprefix("\ufeff").encode()):
             raise DataError(f"{name} holds binary data of no known format. If it is text, pass encoding= (--encoding).")
@@ -71,6 +71,29 @@ def from_file(
         raise SizeError(f"{name} does not fit in memory. Read a sample of its rows.") from None
     except Exception as error:  # each library has its own family of errors for a damaged file
         raise DataError(f"Cannot read {name}: {str(getattr(error, 'strerror', None) or error).strip()}.") from error
+
+
+def _labelled(frame: Any, meta: Any) -> Grid:
+    """An SPSS or Stata table, with the codes whose labels say that there is no answer as missing."""
+    found: dict[tuple[Any, str, bool], dict[str, int]] = {}
+    for name, labels in meta.variable_value_labels.items():
+        gaps = {code: str(label) for code, label in labels.items() if is_no_answer(str(label))}
+        answers = {code: str(label).casefold() for code, label in labels.items() if code not in gaps}
+        numbers = [code for code in answers if not isinstance(code, str)]
+        for code, label in gaps.items():
+            # "Does not apply" is the low end of a scale that runs to "Applies fully".
+            if code in (0, 1) and "appl" in label.casefold() and any("appl" in other for other in answers.values()):
+                continue
+            if count := int((cells := frame[name] == code).sum()):
+                middle = not isinstance(code, str) and code - 1 in numbers and code + 1 in numbers
+                found.setdefault((plain(code), label, middle), {})[short(name)] = count
+                frame[name] = frame[name] if middle else frame[name].mask(cells)
+    grid = from_memory(frame)
+    for (code, label, middle), counts in found.items():
+        where = f"in {counted(sum(counts.values()), 'cell')} of {listed(counts, len(counts))}"
+        meaning = "the middle of its scale" if middle else "missing"
+        grid.notes.append(f"Read {code!r}, labelled {short(label)!r}, as {meaning} {where}.")
+    return grid
 
 
 def _workbook(data: bytes, sheet: str | int | None, header: int | None, decimal: str | None) -> Grid:

@@ -23,6 +23,12 @@ _PAIRS = "yes/no true/false pass/fail passed/failed correct/incorrect right/wron
 ANSWERS = {word: float(1 - at) for pair in _PAIRS.split() for at, word in enumerate(pair.split("/"))}
 _NUMBER = re.compile(r"'?([-+−]?(?:\d+[.,．]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?)\s?(%?)")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_NO_ANSWER = re.compile(
+    r"(i )?((do ?n.?t|do not) (know|remember|wish to \w+|want to \w+)|can.?(no)?t (say|choose)|prefer not to \w+"
+    r"|(would )?rather not say|refus(ed|al)( to answer)?|declined?( to \w+)?|(not |in)applicable|does(n.?t| not) apply"
+    r"|no (answer|response|opinion)|not (answered|asked|stated|reached|administered|ascertained)|missing|skipped|dk|na"
+    r"|wei(ß|ss) nicht|keine angabe|no sabe|no contesta|ne sais? pas)"
+)
 _STEM = re.compile(r"(.*?)(\d+)(\D*)", re.DOTALL)
 
 
@@ -33,6 +39,7 @@ class Grid:
     Attributes:
         values: NaN where a cell is blank or not a number. It may be the caller's array, so nothing writes to it.
         text: For each column that has text, each cell's position in `words`, or -1.
+        orders: By column name, the words of an ordered category from lowest to highest.
     """
 
     values: Array
@@ -42,6 +49,7 @@ class Grid:
     words: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     set_aside: dict[str, str] = field(default_factory=dict)
+    orders: dict[Any, tuple[str, ...]] = field(default_factory=dict)
 
     def columns(self, kept: Array) -> Grid:
         if np.array_equal(kept, np.arange(len(self.names))):
@@ -113,6 +121,12 @@ def is_blank(word: str) -> bool:
     return word.casefold() in _BLANKS
 
 
+def is_no_answer(label: str) -> bool:
+    """Whether a label says "Don't know", "Refused" or the like, alone or as in "8. DK/Refused"."""
+    words = re.sub(r"^[\W\d]+|[\W\d]+$", "", label.casefold().replace("n/a", "na"))
+    return all(_NO_ANSWER.fullmatch(part.strip()) for part in re.split(r"[/,;(]| or ", words))
+
+
 def from_cells(cells: Array, decimal: str | None = None) -> tuple[Array, Array, list[str]]:
     """The numbers in an array of objects, the position of each text among the distinct words, and those words."""
     import pandas as pd
@@ -136,7 +150,8 @@ def from_cells(cells: Array, decimal: str | None = None) -> tuple[Array, Array, 
 def from_frame(frame: Any, names: Labels, rows: Labels, decimal: str | None = None) -> Grid:
     """A pandas frame's cells."""
     check_cells(*frame.shape)
-    numeric = np.array([dtype.kind in "biuf" for dtype in frame.dtypes], dtype=bool)
+    dtypes = list(frame.dtypes)
+    numeric = np.array([dtype.kind in "biuf" for dtype in dtypes], dtype=bool)
     values = np.empty(frame.shape, order="F")
     if frame.shape[1] > 1000:
         numbers = frame if numeric.all() else frame.iloc[:, numeric]
@@ -145,6 +160,9 @@ def from_frame(frame: Any, names: Labels, rows: Labels, decimal: str | None = No
         for at in np.flatnonzero(numeric).tolist():
             values[:, at] = frame.iloc[:, at].to_numpy(dtype=float, na_value=np.nan)
     grid = Grid(values, names, rows)
+    for at in np.flatnonzero(~numeric).tolist():
+        if getattr(dtypes[at], "ordered", False):
+            grid.orders[names[at]] = tuple(str(word).strip().casefold() for word in dtypes[at].categories)
     # A float would merge neighbouring 64-bit identifiers.
     huge = np.flatnonzero(numeric & (np.abs(values[:1]) > 2**53).any(axis=0)).tolist()
     if others := np.flatnonzero(~numeric).tolist() + huge:

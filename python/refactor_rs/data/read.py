@@ -12,12 +12,12 @@ from ..core.errors import DataError, OptionError, counted, listed
 from ..core.options import one_of, whole
 from ..core.types import Array, Data, Labels
 from . import scoring
-from .codes import check_values, ends, span
+from .codes import check_values, ends, note_outliers, span
 from .grid import Grid, short
-from .long import REPEATS, long_columns, one_wave, pivoted, transposed
+from .long import REPEATS, check_wide, long_columns, one_wave, pivoted, transposed
 from .memory import from_memory
 from .responses import Responses
-from .roles import ID, label_column, non_items
+from .roles import ID, label_column, non_items, summary_columns, without_summary_rows
 from .scales import find_scales
 from .selection import as_list, as_selection, one_column, select
 
@@ -34,6 +34,7 @@ class _Choices:
     scale: tuple[float, float] | None
     labels: dict[str, float]
     key: Any
+    averaged: bool
 
 
 def read(
@@ -92,14 +93,16 @@ def read(
         scale = path.scale
     if items is None and isinstance(key, Mapping):
         items = list(key)
-    choices = _Choices(items, scoring.as_codes(missing), scoring.as_scale(scale), scoring.as_labels(labels), key)
+    choices = _Choices(
+        items, scoring.as_codes(missing), scoring.as_scale(scale), scoring.as_labels(labels), key, repeats == "mean"
+    )
     given = as_list(long) or [id] * (id is not None)
     with np.errstate(all="ignore"):  # infinite values are reported when the table is packed
         grid = _cells(path, given, sheet, header, sep, decimal, encoding)
         if wave is not None:
             grid = one_wave(grid, wave)
         reasons: dict[int, str] = {}
-        if columns := long_columns(grid.names, given):
+        if columns := long_columns(grid, given, raw=key is not None or labels is not None):
             grid = pivoted(grid, columns, repeats, partial(_long_answers, choices, repeats))
             choices = replace(choices, missing=[]) if repeats else choices
             grid = transposed(grid) if transpose else grid
@@ -163,6 +166,8 @@ def _long_answers(choices: _Choices, repeats: str | None, answers: Grid, item: A
 def _wide(grid: Grid, id: str | int | None, transpose: bool, choices: _Choices) -> tuple[Grid, dict[int, str]]:
     """The table with its rows labelled, and why each column that is not an item is not."""
     reasons = non_items(grid)
+    if choices.items is None and choices.key is None:
+        check_wide(grid, reasons)
     at = label_column(grid, reasons, choices.labels) if id is None else one_column("id", id, grid.names)
     if transpose and at is None and str(grid.names[0]).casefold() in ("item", "question", "task"):
         at = 0
@@ -210,17 +215,30 @@ def _items(grid: Grid, reasons: dict[int, str], choices: _Choices) -> tuple[Grid
     if choices.key is None:
         grid = scoring.decoded(grid, choices.labels)
         unfit = {at: "text" for at in scoring.text_columns(grid) if not chosen.get(kept[at])}
+        grid = without_summary_rows(grid, fractions=not choices.averaged and choices.scale is None)
+    low, high = ends(grid.values)
+    advice = scoring.labels_advice(grid, list(unfit))
+    if choices.key is None:
+        summaries = summary_columns(grid, low, high, fractions=not choices.averaged)
+        unfit |= {at: why for at, why in summaries.items() if not chosen.get(kept[at])}
     if not chosen and not isinstance(grid.names, range):
-        empty = np.flatnonzero(np.isnan(ends(grid.values)[0])).tolist()
+        empty = np.flatnonzero(np.isnan(low)).tolist()
         unfit |= {at: "blank" for at in empty if at not in grid.text}
     reasons = reasons | {int(kept[at]): why for at, why in unfit.items()}
     table.put_aside({at: why for at, why in sorted(reasons.items()) if why})
+    table.notes += [advice] if advice else []
     _others(table, reasons)
+    low, high = np.delete(low, list(unfit)), np.delete(high, list(unfit))
     grid, kept = grid.columns(_others(grid, unfit)), np.delete(kept, list(unfit))
-    check_values(grid.values, choices.scale, choices.missing, lambda cells: grid.named(np.flatnonzero(cells.any(0))))
+    check_values(
+        grid.values, choices.scale, choices.missing, lambda cells: grid.named(np.flatnonzero(cells.any(0))), (low, high)
+    )
     if choices.key is None:
         if choices.scale is None:
             _check_scales(grid, kept, table.names, chosen=bool(chosen))
+            note_outliers(grid, low, high)
+        if grid.text and (advice := scoring.labels_advice(grid, [at for at in grid.text if np.isnan(low[at])])):
+            raise DataError(f"The responses are words. {advice}")
         scoring.check_words(grid, choices.missing)
     if len(kept) == 1 and len(reasons) > 1 and not chosen:
         raise DataError(
@@ -264,7 +282,8 @@ def _scored(grid: Grid, choices: _Choices, reverse: list[int], unanswered: str) 
         low, high = min(choices.labels.values()), max(choices.labels.values())
         first, last = span(grid.values)
         scale = (low, high) if low <= first <= last <= high and low < high else None
-    if scale is None and span(grid.values) == (1, 2) and not ((grid.values > 1) & (grid.values < 2)).any():
+    two_valued = scale is None and not ((grid.values[0] < 1) | (grid.values[0] > 2)).any()
+    if two_valued and span(grid.values) == (1, 2) and not ((grid.values > 1) & (grid.values < 2)).any():
         grid = replace(grid, values=grid.values - 1)
         grid.notes.append("Read 1 as 0 and 2 as 1.")
     values = scoring.reversed_items(grid, reverse, scale) if reverse else grid.values

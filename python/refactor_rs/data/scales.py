@@ -102,6 +102,22 @@ def find_scales(values: Array, names: Labels) -> list[Scale]:
     return sorted(scales, key=lambda scale: -len(scale.columns)) if len(scales) > 1 else []
 
 
+def own_ranges(values: Array, names: Labels) -> tuple[Array, Array]:
+    """The ends of the scale that each column is on; NaN where only 0 and 1 occur and a longer scale starts at 0."""
+    low, high = ends(values)
+    first, last = np.full(len(low), np.nan), np.full(len(low), np.nan)
+    for columns in [scale.columns for scale in find_scales(values, names)] or [np.arange(len(low))]:
+        binary = columns[(low[columns] == 0) & (high[columns] <= 1)]
+        binary = binary[whole_columns(values[:, binary])]
+        others = np.setdiff1d(columns, binary)
+        if (high[others] > 1).any():
+            if np.nanmin(low[others]) >= 1:
+                first[binary], last[binary] = 0, 1
+            columns = others if np.nanmin(low[others]) >= 0 else columns
+        first[columns], last[columns] = np.fmin.reduce(low[columns]), np.fmax.reduce(high[columns])
+    return first, last
+
+
 def _has_ratings(low: Array, high: Array, items: int, rows: int) -> bool:
     """Whether enough items share one short range."""
     spans = high - low

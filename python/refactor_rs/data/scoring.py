@@ -2,20 +2,37 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
+from shlex import quote
 from typing import Any
 
 import numpy as np
 
 from ..core.errors import DataError, OptionError, counted, listed
 from ..core.types import Array
-from .codes import missing_option, span
-from .grid import ANSWERS, Grid, as_number, plain, short, stem
+from .codes import missing_option
+from .grid import ANSWERS, Grid, as_number, is_no_answer, plain, short, stem
 from .roles import squeezed
+from .scales import own_ranges
 from .selection import as_list, one_column, select
 
 _FREE_TEXT = ("text", "other", "comment", "comments", "notes", "note", "feedback", "remarks")
+#: A number with its wording, as in "1 - Not at all" or "Very much (5)".
+_ANCHOR = re.compile(
+    r"[(\[]?([-+]?\d{1,2})(?:\s*[=:.)(\]]|\s+[-–—]|[-–—](?=\s|[A-Z]))\s*[^\W\d]{2}.*|[^\W\d]\D+\(([-+]?\d{1,2})\)"
+)
+#: Customary wordings from lowest to highest, to suggest an order.
+_LADDERS = [
+    "strongly disagree,disagree,somewhat disagree,slightly disagree,neutral,neither agree nor disagree,undecided,"
+    "slightly agree,somewhat agree,agree,strongly agree",
+    "never,almost never,rarely,seldom,occasionally,sometimes,often,usually,very often,almost always,always",
+    "not at all,a little,slightly,somewhat,moderately,quite a bit,very,a lot,very much,extremely",
+    "very dissatisfied,dissatisfied,somewhat dissatisfied,neutral,somewhat satisfied,satisfied,very satisfied",
+    "very poor,poor,fair,good,very good,excellent",
+    "none,mild,moderate,severe,very severe",
+]
 
 
 def _per_word(grid: Grid, meanings: Mapping[str, float]) -> Array:
@@ -26,6 +43,8 @@ def _per_word(grid: Grid, meanings: Mapping[str, float]) -> Array:
 def without_missing(grid: Grid, missing: list[Any]) -> Grid:
     if not missing:
         return grid
+    gaps = {str(code).casefold() for code in missing}
+    grid = replace(grid, orders={name: tuple(w for w in order if w not in gaps) for name, order in grid.orders.items()})
     marked = np.isin(grid.values, [code for code in missing if not isinstance(code, str)])
     coded = _per_word(grid, {code.casefold(): 1 for code in missing if isinstance(code, str)}) == 1
     for at, codes in grid.text.items():
@@ -37,10 +56,79 @@ def without_missing(grid: Grid, missing: list[Any]) -> Grid:
     return replace(grid, values=np.where(marked, np.nan, grid.values), text=text)
 
 
+def _distinct(grid: Grid, codes: Array) -> list[int]:
+    return np.flatnonzero(np.bincount(codes + 1, minlength=len(grid.words) + 1)[1:]).tolist()
+
+
+def _anchors(grid: Grid, codes: Array) -> dict[str, float]:
+    """The number in each of a column's words that has one. A number has one wording."""
+    if len(distinct := _distinct(grid, codes)) > 25:
+        return {}
+    words = [word for at in distinct if not is_no_answer(word := grid.words[at])]
+    found = {word.casefold(): float(parts[1] or parts[2]) for word in words if (parts := _ANCHOR.fullmatch(word))}
+    return found if len(set(found.values())) == len(found) else {}
+
+
+def _ranks(order: tuple[str, ...]) -> dict[str, float]:
+    """Scores for ordered categories, unless they say their own."""
+    words = [word for word in order if not is_no_answer(word)]
+    if all(word in ANSWERS for word in words) or not all(math.isnan(as_number(word)) for word in words):
+        return {}
+    return as_labels(words)
+
+
+def _self_scored(grid: Grid, labels: dict[str, float]) -> Grid:
+    """Words that carry their own score, in a number or in the order of their categories, as numbers."""
+    numbered = any(
+        _ANCHOR.fullmatch(word) for word in grid.words[:5000] if word[0] in "([+-0123456789" or word[-1] == ")"
+    )
+    if not (numbered or grid.orders):
+        return grid
+    values, text, read = np.array(grid.values, dtype=float, order="F"), dict(grid.text), {}
+    shared = Counter(grid.orders.get(name) for name in grid.names)
+    for at, codes in grid.text.items():
+        scores = {word: score for word, score in _anchors(grid, codes).items() if word not in labels}
+        order = grid.orders.get(grid.names[at])
+        # One ordered column beside plain ones is a grouping.
+        if order and not scores and not labels and (shared[order] > 1 or not shared[None]):
+            scores = _ranks(order)
+        if scores:
+            meant = _per_word(grid, scores)[codes]
+            known = ~np.isnan(meant)
+            values[known, at], text[at] = meant[known], np.where(known, -1, codes)
+            read[", ".join(f"{short(w)!r} as {scores[w]:g}" for w in sorted(scores, key=scores.__getitem__))] = at
+    grid.notes += [f"Read {meanings}." for meanings in list(read)[:5]]
+    if len(read) > 5:
+        grid.notes.append(f"Read the wordings of {grid.named(list(read.values())[5:])} as numbers likewise.")
+    return replace(grid, values=values, text=text)
+
+
+def labels_advice(grid: Grid, columns: list[int]) -> str | None:
+    """The option that would score these columns of text, if several share a few words."""
+    used = {at: codes for at in columns[:200] if 1 < len(codes := _distinct(grid, grid.text[at])) <= 12}
+    counts = Counter(code for codes in used.values() for code in codes)
+    alike = [at for at, codes in used.items() if sum(counts[code] > 1 for code in codes) > len(codes) / 2]
+    found = {grid.words[code].casefold(): grid.words[code] for at in alike for code in used[at]}
+    gaps: list[object] = [word for word in found.values() if is_no_answer(word)]
+    words = [word for word in found if found[word] not in gaps]
+    if len(alike) < 2 or not 1 < len(words) <= 15:
+        return None
+    ladder = next((steps for text in _LADDERS if set(words) <= set(steps := text.split(","))), None)
+    if not ladder and len(alike) < min(3, len(grid.names)):
+        return None  # such as the two parents' jobs
+    words = [found[word] for word in ladder or sorted(words) if word in words]
+    return (
+        f"To score the words in {grid.named(alike)}, pass labels={words!r} (--labels {quote(','.join(words))})"
+        + ("" if ladder else ", reordered from lowest to highest")
+        + (f", and {missing_option(gaps)}." if gaps else ".")
+    )
+
+
 def decoded(grid: Grid, labels: dict[str, float]) -> Grid:
     """Yes, no and the like, and the user's labels, as numbers. Only words that mean nothing stay in `text`."""
     if not grid.text:
         return grid
+    grid = _self_scored(grid, labels)
     declared, customary = _per_word(grid, labels), _per_word(grid, ANSWERS)
     letter = np.array([*(len(word) == 1 for word in grid.words), False])
     values, text, used = np.array(grid.values, dtype=float, order="F"), {}, np.zeros(len(declared), dtype=bool)
@@ -130,11 +218,21 @@ def keyed(grid: Grid, key: Any) -> Array:
 
 
 def reversed_items(grid: Grid, columns: list[int], scale: tuple[float, float] | None) -> Array:
-    low, high = scale or span(grid.values)
     values = grid.values.astype(float)
-    values[:, columns] = low + high - values[:, columns]
+    lows, highs = (np.full(len(grid.names), end) for end in scale) if scale else own_ranges(values, grid.names)
+    if unsure := [at for at in columns if np.isnan(lows[at]) and grid.filled(at).any()]:
+        raise DataError(
+            f"Cannot reverse {grid.named(unsure)}: only 0 and 1 occur there, while other items go higher. If all "
+            "items share a scale, give it with scale= (--scale). Otherwise reverse those items in the data."
+        )
+    groups: dict[tuple[float, float], list[int]] = {}
+    for at in columns:
+        if not np.isnan(lows[at]):
+            groups.setdefault((lows[at], highs[at]), []).append(at)
     basis = "scale" if scale else "observed range"
-    grid.notes.append(f"Reversed {grid.named(columns)} on the {basis} {low:g} to {high:g}.")
+    for (low, high), group in groups.items():
+        values[:, group] = low + high - values[:, group]
+        grid.notes.append(f"Reversed {grid.named(group)} on the {basis} {low:g} to {high:g}.")
     return values
 
 
