@@ -16,7 +16,8 @@ build: $(BIN)/maturin
 demo: build
 	$(BIN)/refactor-rs analyze --example ability
 
-test lint format bench replicate: EXTRAS = all,dask,dev
+test lint format replicate: EXTRAS = all,dask,dev
+bench: EXTRAS = dev,bench
 
 test: build
 	cargo test --release --quiet

@@ -32,14 +32,14 @@ def timed(call: Callable[[], Any], budget: float = 1.0) -> Timed:
             return Timed(best, result)
 
 
-def in_r(task: str, values: np.ndarray, extra: Any = None) -> Timed | None:
-    """Runs a task of protocol.R, which times itself; `None` without R."""
+def in_r(task: str, values: np.ndarray, extra: Any = None, script: str = "protocol.R") -> Timed | None:
+    """Runs a task of an R script, which times itself; `None` without R."""
     if RSCRIPT is None:
         return None
     with tempfile.TemporaryDirectory() as folder:
         np.savetxt(f"{folder}/data.csv", values, "%g", ",")
         Path(folder, "extra.json").write_text(json.dumps(extra))
-        command = [RSCRIPT, Path(__file__).with_name("protocol.R"), task, f"{folder}/data.csv", f"{folder}/extra.json"]
+        command = [RSCRIPT, Path(__file__).with_name(script), task, f"{folder}/data.csv", f"{folder}/extra.json"]
         return Timed(**json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout))
 
 

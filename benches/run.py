@@ -11,6 +11,7 @@ import refactor_rs as rf
 import scipy.optimize
 import sklearn.isotonic
 from data import halves, responses
+from factors import factors
 from harness import duration, heading, in_r, row, timed, versus
 from refactor_rs import reference
 from refactor_rs.compat import dcor as our_dcor
@@ -178,7 +179,7 @@ def start_up():
 
 SECTIONS = {
     section.__name__: section
-    for section in (protocol, shapes, associations, kernels, drop_ins, scale, sampling, analysis, start_up)
+    for section in (protocol, shapes, associations, kernels, drop_ins, factors, scale, sampling, analysis, start_up)
 }
 
 if __name__ == "__main__":

@@ -34,6 +34,7 @@ mod bindings;
 pub mod bits;
 pub mod distance;
 pub mod extract;
+pub mod factor;
 pub mod image;
 pub mod isotonic;
 pub mod linalg;

@@ -12,7 +12,6 @@ TABLE_CALLS = [
     rf.verifactor,
     rf.compare,
     rf.unidimensionality,
-    rf.one_score,
     rf.image,
     rf.tetrachoric,
     rf.polychoric,
@@ -41,7 +40,7 @@ def test_unusable_tables(call, data, message):
         call(data)
 
 
-@pytest.mark.parametrize("call", [rf.analyze, *TABLE_CALLS[:5]])
+@pytest.mark.parametrize("call", [rf.analyze, rf.one_score, rf.efa, *TABLE_CALLS[:4]])
 @pytest.mark.parametrize("data", [GOOD[:1], GOOD[:, :1], np.ones((9, 9)), np.zeros((9, 9))])
 def test_too_little_to_analyse(call, data):
     with pytest.raises(rf.DataError):

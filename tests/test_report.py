@@ -162,7 +162,7 @@ def test_labels_stay_text_in_a_spreadsheet_and_a_terminal(hostile, tmp_path):
     assert [row["respondent"] for row in hostile.to_dict()["scores"]] == HOSTILE
 
 
-@pytest.mark.parametrize("name", rf.plots.__all__)
+@pytest.mark.parametrize("name", ["associations", "calibration", "gain", "leaderboard", "reconstruction"])
 def test_plots_draw_on_the_axes_given(name, hostile):
     ax = Figure().subplots()
     assert getattr(rf.plots, name)(hostile, ax) is ax

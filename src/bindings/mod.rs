@@ -1,5 +1,6 @@
 //! The Python extension: borrow arrays, release the GIL, call a kernel. Python validates first.
 
+mod factor;
 mod measures;
 mod recovery;
 mod runner;
@@ -26,5 +27,8 @@ fn _kernels(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(vectors::matrix_loadings, module)?)?;
     module.add_function(wrap_pyfunction!(vectors::polyserial, module)?)?;
     module.add_function(wrap_pyfunction!(recovery::share_errors, module)?)?;
+    module.add_function(wrap_pyfunction!(factor::rotate, module)?)?;
+    module.add_function(wrap_pyfunction!(factor::parallel_spectra, module)?)?;
+    module.add_function(wrap_pyfunction!(factor::lasso_path, module)?)?;
     Ok(())
 }

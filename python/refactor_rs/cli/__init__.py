@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from .._kernels import __version__
 from ..core.errors import RefactorError
 from ..core.threads import set_threads
-from . import analyze, replicate, study
+from . import analyze, efa, replicate, study
 
-COMMANDS = (analyze, study, replicate)
+COMMANDS = (analyze, efa, study, replicate)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -5,9 +5,8 @@ from __future__ import annotations
 import math
 import warnings
 from dataclasses import dataclass
-from importlib.util import find_spec
 from numbers import Real
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,23 +15,9 @@ from ..core.arrays import finite, real
 from ..core.errors import DataError, OptionError
 from ..core.types import Array
 from ..recovery.isotonic import Fit, fit
+from ._estimator import UNUSED, NotFittedError, Regressor, Transformer
 
 __all__ = ["IsotonicRegression", "check_increasing", "isotonic_regression"]
-
-if not TYPE_CHECKING and find_spec("sklearn"):
-    from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin
-    from sklearn.exceptions import NotFittedError
-    from sklearn.utils.metadata_routing import UNUSED
-
-    class _Estimator(RegressorMixin, TransformerMixin, BaseEstimator):
-        pass
-
-else:
-    NotFittedError, UNUSED = AttributeError, None
-
-    class _Estimator:
-        def fit_transform(self: Any, X: Any, y: Any = None, **options: Any) -> Array:
-            return self.fit(X, y, **options).transform(X)
 
 
 def isotonic_regression(
@@ -88,7 +73,7 @@ class _Interpolation:
         return values.reshape(points.shape)
 
 
-class IsotonicRegression(_Estimator):
+class IsotonicRegression(Regressor, Transformer):
     """A monotone function of one predictor, interpolated linearly between the fitted points.
 
     Args:

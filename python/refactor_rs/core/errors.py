@@ -16,6 +16,10 @@ class OptionError(RefactorError):
     """An argument has a value that is not accepted."""
 
 
+class ConvergenceError(RefactorError):
+    """An estimate did not settle."""
+
+
 class SizeError(RefactorError):
     """The job is past a stated limit, or would not fit in memory."""
 

@@ -15,8 +15,10 @@ from ..core.threads import runner
 from ..core.types import Array, Data, Labels
 from ..data.findings import duplicate_items, named, unlinked_groups
 from ..data.packed import pack
+from .fit import likelihood_indices
 from .item_image import ItemImage
 from .reliability import from_covariances
+from .retention import mean_squared_partial
 
 INDICES = (
     *("u", "tau", "rho_c", "ecv", "alpha", "raw_alpha", "keyed_alpha", "omega_total", "lambda2", "lambda6"),
@@ -199,11 +201,7 @@ class _Indices:
         first, second = (components**2).sum(axis=0)
         values = {"eigenvalue_ratio": first / second}
         if self.image.matrix is not None:
-            partial = self.image.matrix - np.outer(components[:, 0], components[:, 0])
-            if (left := partial.diagonal()).min() > 1e-12:
-                values["map"] = (np.einsum("i,ij,j->", 1 / left, partial**2, 1 / left) - self.p) / (
-                    self.p * (self.p - 1)
-                )
+            values["map"] = mean_squared_partial(self.image.matrix - np.outer(components[:, 0], components[:, 0]))
         if self.p < 4:
             self._skip(("ecv",), "it needs at least 4 items")
             return values
@@ -215,21 +213,10 @@ class _Indices:
         return values | {"ecv": common.max() / common.sum()}
 
     def _from_likelihood(self, matrix: Array) -> dict[str, float]:
-        n, p = self.n, self.p
-        if p < 4:
+        if self.p < 4:
             self._skip(_LIKELIHOOD, "one factor leaves no degrees of freedom with under 4 items")
             return {}
-        model = np.outer(self.loadings, self.loadings) + np.diag(np.maximum(1 - self.loadings**2, 1 - _HEYWOOD))
-        null = -np.log(self.image.eigenvalues).sum()
-        discrepancy = np.linalg.slogdet(model)[1] + null + np.trace(np.linalg.solve(model, matrix)) - p
-        df, null_df = p * (p - 3) / 2, p * (p - 1) / 2
-        bartlett = n - 1 - (2 * p + 5) / 6
-        chi_square = discrepancy * (bartlett - 2 / 3)
-        return {
-            "cfi": 1 - max(chi_square - df, 0) / max(null * bartlett - null_df, chi_square - df, 1e-300),
-            "tli": (null / null_df - discrepancy / df) / (null / null_df - 1 / (bartlett - 2 / 3)),
-            "rmsea": math.sqrt(max(chi_square / (df * n) - 1 / (n - 1), 0)),
-        }
+        return likelihood_indices(matrix, self.image.eigenvalues, self.loadings[:, None], self.n)
 
 
 def _first_exact_fit(matrix: Array, communalities: Array) -> Array:

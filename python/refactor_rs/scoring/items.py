@@ -9,7 +9,7 @@ from ..core.types import Array
 from ..data.findings import first_copies
 from ..data.packed import Packed
 from ..factor.item_image import ItemImage
-from ..factor.rotation import varimax
+from ..factor.rotation import rotate
 from ..recovery.share import OneScore, item_units
 
 #: One-sided 1%.
@@ -76,7 +76,9 @@ def item_scales(data: Packed) -> tuple[Array, Array]:
 
 def _groups(image: ItemImage, first: Array, verdict: OneScore) -> tuple[Array, Array]:
     """Each item's group, from 0, and its loading there. Most of a group's items load positively."""
-    factors = varimax(image.loadings("minres", verdict.dimensions)) if verdict.verdict == "several" else first[:, None]
+    factors = first[:, None]
+    if verdict.verdict == "several":
+        factors = rotate(image.loadings("minres", verdict.dimensions), "varimax", threads=1).loadings
     own = np.abs(factors).argmax(axis=1)
     loadings = factors[np.arange(len(own)), own]
     votes = np.bincount(own, np.sign(loadings) * np.minimum(np.abs(loadings), _WEAK) + 1e-6 * loadings)

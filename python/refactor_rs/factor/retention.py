@@ -1,0 +1,186 @@
+"""How many factors: parallel analysis, MAP, the scree, graph analysis and the held-out gain."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .. import _kernels
+from ..core import text
+from ..core.errors import RefactorError
+from ..core.limits import check_cells
+from ..core.options import resolve_seed, whole
+from ..core.results import Result, result
+from ..core.threads import runner
+from ..core.types import Array, Data, Seed
+from ..data.packed import pack
+from ..recovery.share import one_score
+from .correlations import Correlations, correlations
+from .extraction import most_factors
+from .network import ega
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_QUANTILE = 0.95
+_FEWEST_ROWS = 8
+
+
+@result
+class ParallelAnalysis(Result):
+    """Eigenvalues against the 95th percentile of those from shuffled data, up to the first miss.
+
+    Attributes:
+        components: The count from the correlation matrix: `eigenvalues` against `thresholds`.
+        factors: The count with one factor's communalities on the diagonal, as `psych::fa.parallel` has it.
+        chance: The shuffles' mean component eigenvalues.
+    """
+
+    components: int
+    factors: int
+    eigenvalues: Array
+    thresholds: Array
+    chance: Array
+    factor_eigenvalues: Array
+    factor_thresholds: Array
+    draws: int
+
+    def summary(self) -> str:
+        return f"Parallel analysis of {self.draws} shuffles: {self.components} by components, {self.factors} by factors"
+
+
+def parallel_analysis(
+    data: Data,
+    association: str = "pearson",
+    *,
+    n: int | None = None,
+    draws: int = 100,
+    seed: Seed = 0,
+    threads: int | None = None,
+) -> ParallelAnalysis:
+    """Horn's parallel analysis. Each item's responses are shuffled; for a matrix and `n`, normal data are."""
+    run, seed = runner(threads, "Parallel analysis"), resolve_seed(seed)
+    source, draws = correlations(data, association, n, run), whole("draws", draws, 1, 100_000)
+    p, responses = len(source.matrix), source.data
+    if responses is None:
+        check_cells(source.n, p)
+        responses = pack(np.random.default_rng(seed).normal(size=(source.n, p)), run)
+    spectra = _kernels.parallel_spectra(source.matrix, responses.table, source.measure, draws, seed, run).reshape(
+        -1, 2, p
+    )
+    observed, thresholds = spectra[0], np.quantile(spectra[1:], _QUANTILE, axis=0)
+    components, factors = np.cumprod(observed > thresholds, axis=1).sum(axis=1).tolist()
+    return ParallelAnalysis(
+        components, factors, observed[0], thresholds[0], spectra[1:, 0].mean(axis=0), observed[1], thresholds[1], draws
+    )
+
+
+def suggested(parallel: ParallelAnalysis) -> tuple[int, str]:
+    """The default number of factors, and how it was chosen."""
+    count = max(min(parallel.components, most_factors(len(parallel.eigenvalues))), 1)
+    how = f"Parallel analysis found {parallel.components} of the eigenvalues above chance ({parallel.draws} shuffles)"
+    return count, f"{how}{'' if count == parallel.components else f', and the nearest usable number is {count}'}."
+
+
+@result
+class Retention(Result):
+    """Several rules for the number of factors, side by side.
+
+    Attributes:
+        factors: The number that `efa` takes by default.
+        counts: Rule → its number of factors; `None` if it does not apply, with the reason in `notes`.
+        columns: The columns of `table`, as arrays.
+    """
+
+    factors: int
+    counts: dict[str, int | None]
+    columns: dict[str, Array]
+    notes: tuple[str, ...]
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A row for each number of factors."""
+        import pandas as pd
+
+        return pd.DataFrame(self.columns)
+
+    def rules(self) -> str:
+        return ", ".join(
+            f"{rule.replace('_', ' ')} {count}" for rule, count in self.counts.items() if count is not None
+        )
+
+    def summary(self) -> str:
+        rows = zip(*(column.tolist() for column in self.columns.values()), strict=True)
+        return text.with_notes(
+            f"{text.paragraph(f'Factors by {self.rules()}.')}\n{text.table(list(self.columns), rows, ())}", self.notes
+        )
+
+
+def retention(
+    data: Data,
+    association: str = "pearson",
+    *,
+    n: int | None = None,
+    draws: int = 100,
+    seed: Seed = 0,
+    threads: int | None = None,
+) -> Retention:
+    """Compare rules for the number of factors, from responses or from a matrix and `n`."""
+    source, seed = correlations(data, association, n, runner(threads)), resolve_seed(seed)
+    parallel = parallel_analysis(source, draws=draws, seed=seed, threads=threads)
+    shown = min(max(_FEWEST_ROWS, parallel.components + 3, parallel.factors + 3), len(source.matrix))
+    averages, gains, notes = average_partials(source, shown), np.full(shown, np.nan), list(source.notes)
+    counts: dict[str, int | None] = {
+        "parallel_components": parallel.components,
+        "parallel_factors": parallel.factors,
+        "map": int(np.nanargmin(averages)),
+        "scree": _before_elbow(parallel.eigenvalues),
+        "graph": None,
+        "held_out": None,
+    }
+    try:
+        counts["graph"] = ega(source, threads=threads).factors
+    except RefactorError as error:
+        notes.append(str(error))
+    if source.data is None or source.n < 4:
+        notes.append("The held-out gain needs the responses of at least four respondents.")
+    else:
+        check = one_score(source.data, seed=seed, threads=threads)
+        counts["held_out"], gains[: len(check.gains)] = check.dimensions, check.gains
+        notes += [f"The held-out gain looks no further than {len(check.gains)}."] * (
+            check.dimensions == len(check.gains)
+        )
+    columns = {
+        "factors": np.arange(1, shown + 1),
+        "eigenvalue": parallel.eigenvalues[:shown],
+        "threshold": parallel.thresholds[:shown],
+        "factor_eigenvalue": parallel.factor_eigenvalues[:shown],
+        "factor_threshold": parallel.factor_thresholds[:shown],
+        "map": averages[1:],
+        "held_out_gain": gains,
+    }
+    return Retention(suggested(parallel)[0], counts, columns, tuple(notes))
+
+
+def average_partials(source: Correlations, most: int) -> Array:
+    """Velicer's (1976) mean squared partial correlation after 0 to `most` components; NaN once none is left."""
+    values, vectors = np.linalg.eigh(source.matrix)
+    left, averages = source.matrix.copy(), np.full(most + 1, np.nan)
+    for count in range(min(most + 1, len(left) - 1)):
+        averages[count] = mean_squared_partial(left)
+        left -= values[-1 - count] * np.outer(vectors[:, -1 - count], vectors[:, -1 - count])
+    return averages
+
+
+def mean_squared_partial(residual: Array) -> float:
+    p, variances = len(residual), residual.diagonal()
+    if variances.min() <= 1e-12:
+        return np.nan
+    return (np.einsum("i,ij,j->", 1 / variances, residual**2, 1 / variances) - p) / (p * (p - 1))
+
+
+def _before_elbow(eigenvalues: Array) -> int:
+    """The elbow is the point that lies farthest under the line from the first eigenvalue to the last."""
+    return int((np.linspace(eigenvalues[0], eigenvalues[-1], len(eigenvalues)) - eigenvalues).argmax())

@@ -1,0 +1,84 @@
+//! Rotation, parallel analysis and the graphical lasso.
+
+use super::measures::{MeasureSpec, measure};
+use super::runner::Runner;
+use super::table::PyTable;
+use crate::factor::criteria::Criterion;
+use crate::factor::rotation::Rotation;
+use crate::factor::{glasso, permutation};
+use crate::table::Axis;
+use faer::Mat;
+use ndarray::Array2;
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+type Vector<'py> = Bound<'py, PyArray1<f64>>;
+/// (name, its number, the target, whether oblique)
+type CriterionSpec<'py> = (String, f64, Option<PyReadonlyArray2<'py, f64>>, bool);
+
+fn owned(array: &PyReadonlyArray2<f64>) -> Mat<f64> {
+    let view = array.as_array();
+    Mat::from_fn(view.nrows(), view.ncols(), |row, column| view[(row, column)])
+}
+
+/// The axes T, the criterion, whether it converged, and how many starts reached it.
+#[pyfunction]
+pub fn rotate<'py>(
+    loadings: PyReadonlyArray2<'py, f64>,
+    spec: CriterionSpec,
+    starts: usize,
+    seed: u64,
+    runner: &Runner,
+) -> PyResult<(Bound<'py, PyArray2<f64>>, f64, bool, usize)> {
+    let (name, number, target, oblique) = spec;
+    let criterion = match (name.as_str(), target) {
+        ("orthomax", _) => Criterion::Orthomax(number),
+        ("oblimin", _) => Criterion::Oblimin(number),
+        ("geomin", _) => Criterion::Geomin(number),
+        ("bifactor", _) => Criterion::Bifactor,
+        ("oblimax", _) => Criterion::Oblimax,
+        ("target", Some(target)) => Criterion::Target(owned(&target)),
+        _ => return Err(PyValueError::new_err(format!("unknown criterion {name}"))),
+    };
+    let (py, unrotated) = (loadings.py(), owned(&loadings));
+    let cost = (starts * unrotated.nrows() * unrotated.ncols().pow(2)) as f64 * 200.0;
+    let rotation = Rotation { unrotated: &unrotated, criterion: &criterion, oblique };
+    let best = runner.run(py, cost, |work| rotation.best(starts, seed, work))?;
+    let axes = Array2::from_shape_fn(best.axes.shape(), |at| best.axes[at]).into_pyarray(py);
+    Ok((axes, best.value, best.converged, best.starts_at_best))
+}
+
+/// Component and factor eigenvalues of `correlation`, then those of each shuffle of the table, end to end.
+#[pyfunction]
+pub fn parallel_spectra<'py>(
+    correlation: PyReadonlyArray2<'py, f64>,
+    table: &PyTable,
+    spec: MeasureSpec,
+    draws: usize,
+    seed: u64,
+    runner: &Runner,
+) -> PyResult<Vector<'py>> {
+    let (py, measure, observed) = (correlation.py(), measure(&spec)?, correlation.as_slice()?.to_vec());
+    let spectra = runner.run(py, f64::INFINITY, |work| {
+        let split = table.table.split_for(&measure);
+        let items = split.as_ref().unwrap_or(&table.table).along(Axis::Columns);
+        let mut spectra = vec![permutation::spectra(observed, items.count(), work)];
+        spectra.extend(permutation::shuffled_spectra(items, &measure, draws, seed, work));
+        spectra.as_flattened().concat()
+    })?;
+    Ok(spectra.into_pyarray(py))
+}
+
+/// The precision matrices end to end, or `None` if the path did not converge.
+#[pyfunction]
+pub fn lasso_path<'py>(
+    correlation: PyReadonlyArray2<'py, f64>,
+    penalties: PyReadonlyArray1<f64>,
+    runner: &Runner,
+) -> PyResult<Option<Vector<'py>>> {
+    let (py, size) = (correlation.py(), correlation.as_array().nrows());
+    let (correlation, penalties) = (correlation.as_slice()?, penalties.as_slice()?);
+    let path = runner.run(py, f64::INFINITY, |work| glasso::path(correlation, size, penalties, work))?;
+    Ok(path.map(|precisions| precisions.into_pyarray(py)))
+}
