@@ -22,6 +22,7 @@ from ..recovery.api import compare
 from ..recovery.results import Comparison
 from ..recovery.share import OneScore, one_score
 from ..scoring.items import item_table
+from ..scoring.plain_sum import PlainSum, plain_sum
 from ..scoring.respondents import score_table
 from . import export, page, terminal
 from .audit import Audit, Picture, audit, picture
@@ -42,6 +43,7 @@ class Report(Result):
         groups: When the verdict is `several`, the items that go together.
         item_columns: The columns of `items`, as arrays.
         score_columns: The columns of `scores`, as arrays.
+        plain_sum: How closely the sum of all items follows one factor.
     """
 
     one_score: OneScore
@@ -51,6 +53,7 @@ class Report(Result):
     groups: tuple[tuple[Any, ...], ...]
     item_columns: dict[str, Array]
     score_columns: dict[str, Array]
+    plain_sum: PlainSum
     picture: Picture
     notes: tuple[str, ...]
 
@@ -113,6 +116,7 @@ class Report(Result):
             "verdict": self.verdict,
             "one_score": check,
             **plain(parts),
+            "plain_sum": plain(self.plain_sum),
             "items": export.records(self.item_columns),
             "scores": export.records(self.score_columns),
             "notes": list(self.notes),
@@ -187,6 +191,7 @@ def analyze(
         groups=tuple(groups) if verdict.verdict == "several" else (),
         item_columns=items,
         score_columns=scores,
+        plain_sum=plain_sum(packed, verdict.verdict, items, linked="linked_group" not in scores),
         picture=picture(packed, comparison, scores["score"], items["difficulty"]),
         notes=tuple(dict.fromkeys(notes)),
     )

@@ -38,7 +38,10 @@ def one_screen(report: Report) -> str:
         [f"Data: {size}", *_notes(notes)],
         [_table(wording.associations(report)), text.paragraph(wording.divergence(report))],
         [text.paragraph(f"Items: {wording.actions(report, 3)}"), *_groups(report, 5)],
-        [text.paragraph(f"Scores: {wording.scoring(report)}"), _table(wording.leaders(report, 3))],
+        [
+            text.paragraph(f"Scores: {wording.scoring(report)} {wording.fidelity(report)}"),
+            _table(wording.leaders(report, 3)),
+        ],
     ]
     return "\n\n".join("\n".join(section) for section in sections)
 
@@ -66,6 +69,7 @@ def details(report: Report) -> str:
         ],
         "Scores": [
             text.paragraph(wording.scoring(report)),
+            text.paragraph(wording.fidelity(report)),
             _table(wording.leaders(report, _LONGEST_TABLE)),
             *rest(report.data.respondents, "--scores (scores_to_csv)"),
         ],

@@ -12,6 +12,8 @@ from ..core import text
 from ..core.errors import counted
 from ..core.types import Array
 from ..recovery.results import labelled_baselines
+from ..scoring.advice import rounded_down
+from ..scoring.fidelity import ADEQUATE
 
 if TYPE_CHECKING:
     from .analysis import Report
@@ -108,6 +110,16 @@ def scoring(report: Report) -> str:
     caution = {"several": " It blends several dimensions.", "none": " It measures nothing, so ignore the order."}
     tiers = counted(int(columns["tier"].max()), "tier")
     return f"{how}.{caution.get(report.verdict, '')} {tiers}; the top one holds {int((columns['tier'] == 1).sum()):,}."
+
+
+def fidelity(report: Report) -> str:
+    found = report.plain_sum
+    if found.undefined:
+        remedy = " `refactor-rs scores` finds a sum for each factor." * (report.verdict == "several")
+        return f"The plain sum has no fidelity: {found.undefined}.{remedy}"
+    whose = " of a full set of answers" * bool(report.data.missing)
+    verdict = "reaches" if found.fidelity >= ADEQUATE else "is below"
+    return f"The plain sum{whose} has linear fidelity {rounded_down(found.fidelity)}, which {verdict} {ADEQUATE:.2f}."
 
 
 def leaders(report: Report, most: int) -> Table:
