@@ -19,6 +19,7 @@ where
 /// `values` paired with their positions, in rising order.
 pub fn ranked(values: &[f64], work: &Work) -> Vec<(f64, u32)> {
     let mut pairs: Vec<_> = values.iter().copied().zip(0..).collect();
+    work.checkpoint();
     sort_by_key(&mut pairs, |pair| pair.0, work);
     pairs
 }
@@ -43,6 +44,7 @@ where
         return items.sort_by(|a, b| (key(a) + 0.0).total_cmp(&(key(b) + 0.0)));
     }
     let bucket = |item: &T| ((key(item) - low) * per_unit) as u32 as usize;
+    work.checkpoint();
     let mut cursors = vec![0u32; buckets];
     items.iter().for_each(|item| cursors[bucket(item)] += 1);
     let (mut start, mut crowded) = (0, Vec::new());

@@ -24,6 +24,7 @@ from .recovery.metrics import ALL as METRICS
 from .recovery.results import Comparison, RefactorResult, VerifactorResult
 from .recovery.share import OneScore, one_score
 from .report.analysis import Report, analyze
+from .scoring.sums import SumScores, sum_scores
 from .studies.run import study
 
 __all__ = [
@@ -42,6 +43,7 @@ __all__ = [
     "Report",
     "Responses",
     "SizeError",
+    "SumScores",
     "Unidimensionality",
     "VerifactorResult",
     "adequacy",
@@ -67,6 +69,7 @@ __all__ = [
     "rotate",
     "set_threads",
     "study",
+    "sum_scores",
     "tetrachoric",
     "unidimensionality",
     "verifactor",

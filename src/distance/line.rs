@@ -24,6 +24,7 @@ impl Sample {
         let total: f64 = values.iter().sum();
         let (mut row_sums, mut below) = (vec![0.0; values.len()], 0.0);
         for (rank, &(value, at)) in sorted.iter().enumerate() {
+            work.checkpoint();
             row_sums[at as usize] = (2.0 * rank as f64 - count) * (value - median) + total - 2.0 * below;
             below += value - median;
         }
@@ -75,6 +76,7 @@ fn sort_into(source: &mut [Point], target: &mut [Point], work: &Work) -> f64 {
     } else {
         sort_into(target_left, source_left, work) + sort_into(target_right, source_right, work)
     };
+    work.checkpoint();
     within + merge(source, half, target)
 }
 

@@ -150,8 +150,12 @@ fn encode<T: Cell>(cells: &[T], levels: &[f64]) -> Vec<u32> {
 }
 
 fn encode_by_sorting<T: Cell>(array: ArrayView2<T>, work: &Work) -> (Vec<u32>, Vec<f64>) {
-    let mut observed: Vec<(f64, u32)> =
-        array.iter().map(|cell| cell.value()).zip(0..).filter(|(value, _)| !value.is_nan()).collect();
+    let mut observed: Vec<(f64, u32)> = Vec::with_capacity(array.len());
+    for (row, cells) in array.rows().into_iter().enumerate() {
+        work.checkpoint();
+        let places = (row * array.ncols()) as u32..;
+        observed.extend(cells.iter().map(|cell| cell.value()).zip(places).filter(|(value, _)| !value.is_nan()));
+    }
     sort_by_key(&mut observed, |cell| cell.0, work);
     let (mut cells, mut levels) = (vec![MISSING; array.len()], Vec::new());
     for equal in observed.chunk_by(|a, b| a.0 == b.0) {
