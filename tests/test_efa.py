@@ -198,3 +198,45 @@ def test_the_drop_in_does_not_keep_its_peers_faults():
         ):
             with pytest.raises(ValueError, match=message):
                 call(data)
+
+
+def test_raw_data_are_not_scored_by_a_model_of_recoded_ones():
+    raw = frame("bfi.csv")
+    for options in ({"reverse": "A1,C4"}, {"missing": [6]}):
+        found = rf.efa(rf.read(raw, **options), 5)
+        with pytest.raises(rf.DataError, match="same options"):
+            found.scores(raw)
+        assert_allclose(found.scores(rf.read(raw, **options)), found.scores())
+
+
+def test_ten_berge_scores_correlate_as_phi_for_latent_correlations_too():
+    found = rf.efa(frame("fraction_subtraction.csv"), 2, association="tetrachoric")
+    assert_allclose(np.cov(found.scores(method="ten_berge").T), found.phi, atol=1e-9)
+
+
+def test_omega_of_one_factor_is_not_spoilt_by_empty_group_factors():
+    assert min(rf.omega(rf.simulate.factor([0.7] * 9, 1000, seed=seed)).omega_h for seed in range(40)) > 0.7
+
+
+def test_a_saved_matrix_is_not_taken_for_responses(tmp_path, capsys):
+    HS.corr().to_csv(path := tmp_path / "matrix.csv")
+    for data in (path, pd.read_csv(path), HS.corr().to_numpy().tolist()):
+        with pytest.raises(rf.OptionError, match="pass its n"):
+            rf.efa(data, 3)
+    assert main(["efa", str(path), "--n", "301", "--json"]) == 0
+    assert_allclose(json.loads(capsys.readouterr().out)["loadings"], rf.efa(HS, 3).loadings, atol=1e-6)
+
+
+def test_the_drop_in_gives_eigenvalues_for_a_factor_per_item_and_matches_columns():
+    with pytest.warns(UserWarning, match="principal components"):
+        assert_allclose(FactorAnalyzer(9, None).fit(HS).get_eigenvalues()[0], PSYCH["pca"]["eigenvalues"], atol=1e-6)
+    fitted = FactorAnalyzer().fit(HS)
+    assert_allclose(fitted.transform(HS.iloc[:, ::-1]), fitted.transform(HS))
+
+
+def test_parallel_analysis_of_a_wide_table():
+    data = rf.simulate.factor(np.repeat(SIMPLE, 25, axis=0), 60)
+    found = rf.parallel_analysis(data)
+    assert (found.components, found.factors) == (3, None)
+    assert_allclose(found.eigenvalues, np.linalg.eigvalsh(np.corrcoef(data.values.T))[::-1], atol=1e-9)
+    assert found.chance.sum() == pytest.approx(300)

@@ -76,6 +76,12 @@ def test_bad_options(options, message):
         rf.verifactor(GOOD, **options)
 
 
+@pytest.mark.parametrize("call", [rf.analyze, rf.one_score, rf.efa, rf.sum_scores])
+def test_an_infinite_cell_is_named_and_not_offered_as_a_code(call):
+    with pytest.raises(rf.DataError, match="inf in 'q3', first in data row 2"):
+        call(pd.DataFrame(GOOD).add_prefix("q").assign(q3=np.r_[0, np.inf, GOOD[2:, 3]]))
+
+
 def test_binary_measures_refuse_graded_data():
     graded = responses(30, 8, levels=4)
     with pytest.raises(rf.OptionError, match=r"'jaccard' needs two.*pearson"):

@@ -134,12 +134,13 @@ def made_up():
 
 
 def test_adjusted_means_equal_the_fixed_effects_regression(made_up):
-    table = made_up.query("analysis == 'verifactor' and not (association == 'z' and dataset < 5)")
+    undefined = made_up.assign(auc=made_up["auc"].mask(made_up.eval("association == 'z' and dataset < 5")))
+    table = undefined.query("analysis == 'verifactor'").dropna(subset="auc")
     design = np.hstack([pd.get_dummies(table[name], dtype=float) for name in ("association", "dataset")])
     inverse, contrasts = np.linalg.pinv(design.T @ design), np.hstack([np.eye(3), np.full((3, 12), 1 / 12)])
     slopes = inverse @ design.T @ table["auc"]
     variance = ((table["auc"] - design @ slopes) ** 2).sum() / (len(table) - 14)
-    found = rf.summaries.association_means(table)
+    found = rf.summaries.association_means(undefined)
     assert_allclose(found["mean"], contrasts @ slopes)
     assert_allclose(found["se"], np.sqrt(variance * np.diag(contrasts @ inverse @ contrasts.T)))
 
@@ -191,3 +192,18 @@ def test_a_short_replication(tmp_path, capsys):
     means = held_out.groupby("association")["isotonic_r2"].mean()
     assert means["quadrant"] > 0.15 > 0.05 > means["phi"]
     assert "adjusted for data set" in capsys.readouterr().out
+
+
+def test_resamples_give_spread_and_leave_the_estimates_alone():
+    plain, resampled = (rf.study(DATA, resamples=count) for count in (0, 4))
+    assert_frame_equal(rf.summaries.association_means(resampled), rf.summaries.association_means(plain))
+    assert rf.summaries.association_means(plain).query("association == 'pearson'")["datasets"].eq(1).all()
+    first = rf.summaries.bootstrap_errors(resampled).iloc[0]
+    own = resampled.query("dataset == 'a' and association == 'quadrant' and analysis == 'refactor'")["isotonic_r2"]
+    assert (first["value"], first["se"]) == pytest.approx((own.iloc[0], own.iloc[1:].std()))
+
+
+def test_reading_options_and_notes_reach_the_table():
+    table = rf.study([rf.example("ability")], ["phi"], reading={"items": "reason*,letter*"})
+    assert table["p"][0] == 8
+    assert "no responses" in table["notes"][0]

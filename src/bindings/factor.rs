@@ -50,10 +50,13 @@ pub fn rotate<'py>(
 }
 
 /// Component and factor eigenvalues of `correlation`, then those of each shuffle of the table, end to end.
+///
+/// `of_table` says that `correlation` is the table's own.
 #[pyfunction]
 pub fn parallel_spectra<'py>(
     correlation: PyReadonlyArray2<'py, f64>,
     table: &PyTable,
+    of_table: bool,
     spec: MeasureSpec,
     draws: usize,
     seed: u64,
@@ -63,7 +66,8 @@ pub fn parallel_spectra<'py>(
     let spectra = runner.run(py, f64::INFINITY, |work| {
         let split = table.table.split_for(&measure);
         let items = split.as_ref().unwrap_or(&table.table).along(Axis::Columns);
-        let mut spectra = vec![permutation::spectra(observed, items.count(), work)];
+        let own = permutation::wide_spectra(items, &measure).filter(|_| of_table);
+        let mut spectra = vec![own.unwrap_or_else(|| permutation::spectra(observed, items.count(), work))];
         spectra.extend(permutation::shuffled_spectra(items, &measure, draws, seed, work));
         spectra.as_flattened().concat()
     })?;

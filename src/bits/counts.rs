@@ -65,6 +65,12 @@ impl Panels {
         count(&self.ones[start / PANEL * self.words..], self.words, ones, out, |x, y| x ^ y);
     }
 
+    /// Shared cells, and those of them that differ. `seen` marks the vector's observed cells.
+    pub fn disagreements(&self, ones: &[u64], seen: &[u64], start: usize, cells: &mut [u32], differing: &mut [u32]) {
+        let from = start / PANEL * self.words;
+        count_disagreements([&self.ones[from..], &self.seen[from..]], self.words, [ones, seen], cells, differing);
+    }
+
     /// All four counts. `seen` is `None` for a complete vector.
     pub fn overlaps(&self, ones: &[u64], seen: Option<&[u64]>, start: usize, out: &mut Overlaps) {
         let from = start / PANEL * self.words;
@@ -110,6 +116,25 @@ vectorized! {
                 }
                 *out = sums;
             }
+        }
+    }
+}
+
+vectorized! {
+    fn count_disagreements(panels: [&[Panel]; 2], words: usize, vector: [&[u64]; 2], cells: &mut [u32], differing: &mut [u32]) {
+        let outs = cells.as_chunks_mut::<PANEL>().0.iter_mut().zip(differing.as_chunks_mut::<PANEL>().0);
+        for ((cells, differing), (ones, seen)) in outs.zip(panels[0].chunks_exact(words).zip(panels[1].chunks_exact(words))) {
+            let (mut shared, mut unlike) = ([0; PANEL], [0; PANEL]);
+            for (word, (ones, seen)) in ones.iter().zip(seen).enumerate() {
+                opaque_step();
+                let (x, known) = (half(vector[0], word), half(vector[1], word));
+                for lane in 0..PANEL {
+                    let both = known & seen.0[lane];
+                    shared[lane] += both.count_ones();
+                    unlike[lane] += ((x ^ ones.0[lane]) & both).count_ones();
+                }
+            }
+            (*cells, *differing) = (shared, unlike);
         }
     }
 }

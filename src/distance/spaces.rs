@@ -2,7 +2,7 @@
 
 use crate::bits::Bits;
 pub use crate::bits::counts::PANEL;
-use crate::bits::counts::{Overlaps, Panels};
+use crate::bits::counts::Panels;
 use crate::runtime::Work;
 use crate::runtime::look_up::{WINDOW, look_up};
 use crate::runtime::simd::{Aligned, Lanes, vectorized};
@@ -105,20 +105,18 @@ impl<'a> Hamming<'a> {
 
 impl Space for Hamming<'_> {
     fn tile<'a>(&'a self, members: Range<usize>, _: &'a Work) -> Box<dyn Distances + 'a> {
-        let mut counts = Aligned([[0; TILE]; 4]);
+        let mut counts = Aligned([[0; TILE]; 2]);
         Box::new(move |point: usize, out: &mut [f64]| {
-            let [cells, first, second, both] = counts.0.each_mut().map(|counts| &mut counts[..out.len()]);
+            let [cells, differing] = counts.0.each_mut().map(|counts| &mut counts[..out.len()]);
             let ones = self.bits.ones(point);
-            if self.bits.is_complete() {
-                self.panels.differing(ones, members.start, both);
-                match &self.roots {
-                    Some(roots) => look_up(std::iter::once((0..out.len(), &roots[..])), both, out),
-                    None => count_roots(both, out),
-                }
-            } else {
-                let mut overlaps = Overlaps { cells, first, second, both };
-                self.panels.overlaps(ones, self.bits.seen(point), members.start, &mut overlaps);
-                scaled_count_roots(&overlaps, self.bits.length() as f64, self.unshared, out);
+            if let Some(seen) = self.bits.seen(point) {
+                self.panels.disagreements(ones, seen, members.start, cells, differing);
+                return scaled_count_roots(cells, differing, self.bits.length() as f64, self.unshared, out);
+            }
+            self.panels.differing(ones, members.start, differing);
+            match &self.roots {
+                Some(roots) => look_up(std::iter::once((0..out.len(), &roots[..])), differing, out),
+                None => count_roots(differing, out),
             }
         })
     }
@@ -140,13 +138,9 @@ fn scaled_root(squares: f64, shared: f64, length: f64, unshared: f64) -> f64 {
 }
 
 vectorized! {
-    fn scaled_count_roots(overlaps: &Overlaps, length: f64, unshared: f64, out: &mut [f64]) {
-        let len = out.len();
-        let (cells, first) = (&overlaps.cells[..len], &overlaps.first[..len]);
-        let (second, both) = (&overlaps.second[..len], &overlaps.both[..len]);
-        for at in 0..len {
-            let differing = (first[at] + second[at] - 2 * both[at]) as i32;
-            out[at] = scaled_root(f64::from(differing), f64::from(cells[at] as i32), length, unshared);
+    fn scaled_count_roots(cells: &[u32], differing: &[u32], length: f64, unshared: f64, out: &mut [f64]) {
+        for ((out, &cells), &differing) in out.iter_mut().zip(cells).zip(differing) {
+            *out = scaled_root(f64::from(differing as i32), f64::from(cells as i32), length, unshared);
         }
     }
 }

@@ -14,27 +14,46 @@ const MOST_STEPS: usize = 1000;
 
 /// The `rank` leading eigenvectors of B + diag `diagonal`, each times the root of its eigenvalue.
 pub fn leading(reduced: &Reduced, diagonal: &[f64], rank: usize, accuracy: f64, work: &Work) -> Loadings {
-    let (eigen, converged) = match &reduced.matrix {
+    leading_with_products(reduced, diagonal, rank, accuracy, work).0
+}
+
+/// Also B times those loadings, which the iteration knows without a further product.
+pub fn leading_with_products(
+    reduced: &Reduced,
+    diagonal: &[f64],
+    rank: usize,
+    accuracy: f64,
+    work: &Work,
+) -> (Loadings, Columns) {
+    let (eigen, mut products, converged) = match &reduced.matrix {
         Some(matrix) => {
             let entry = |row: usize, column: usize| matrix[row][column] + f64::from(row == column) * diagonal[row];
-            (symmetric_eigen(matrix.len(), entry), true)
+            (symmetric_eigen(matrix.len(), entry), Vec::new(), true)
         }
         None => iterate(reduced, diagonal, rank, accuracy, work),
     };
     let Eigen { values, vectors: mut columns } = eigen;
+    // So far these are the residuals.
+    products.resize(rank, vec![0.0; reduced.size()]);
     // An eigenvalue that is 0 but for rounding must not give loadings of its root's size.
     let floor = 1e-13 * crate::linalg::largest_magnitude(&values).max(crate::linalg::largest_magnitude(diagonal));
     columns.resize(rank, vec![0.0; reduced.size()]);
-    for (column, &value) in columns.iter_mut().zip(&values) {
-        scale(column, if value > floor { value.sqrt() } else { 0.0 });
+    for ((column, product), &value) in columns.iter_mut().zip(&mut products).zip(&values) {
+        let root = if value > floor { value.sqrt() } else { 0.0 };
+        for ((product, x), own) in product.iter_mut().zip(&*column).zip(diagonal) {
+            *product = root * (*product + (value - own) * x);
+        }
+        scale(column, root);
     }
     let slack = TIE * values[0].abs();
     let tied = values.get(rank).is_some_and(|&next| next > slack.max(floor) && values[rank - 1] - next <= slack);
-    Loadings { columns, tied, converged }
+    (Loadings { columns, tied, converged }, products)
 }
 
 /// Locally optimal block iteration (Knyazev, 2001). One vector more than the rank reveals a tie.
-fn iterate(reduced: &Reduced, diagonal: &[f64], rank: usize, accuracy: f64, work: &Work) -> (Eigen, bool) {
+///
+/// Gives the eigenpairs, their residuals, and whether they converged.
+fn iterate(reduced: &Reduced, diagonal: &[f64], rank: usize, accuracy: f64, work: &Work) -> (Eigen, Columns, bool) {
     let block = rank + 1;
     let mut random = Random::new(0);
     // Most images have a leading vector near the constant one; the noise reaches every other.
@@ -54,7 +73,7 @@ fn iterate(reduced: &Reduced, diagonal: &[f64], rank: usize, accuracy: f64, work
         let errors: Vec<f64> = fresh.iter().map(|residual| norm(residual)).collect();
         let converged = !grew || MOST_STEPS - steps_left >= LEAST_STEPS && is_settled(&ritz.values, &errors, accuracy);
         if converged || steps_left == 0 {
-            return (Eigen { values: ritz.values, vectors }, converged);
+            return (Eigen { values: ritz.values, vectors }, fresh, converged);
         }
         let mut best = ritz.vectors[..block].to_vec();
         if space.basis.len() >= 3 * block {

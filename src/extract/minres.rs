@@ -4,7 +4,7 @@
 //! local minimum of F is a fixed point. So F is minimised directly, by L-BFGS with an exact line
 //! search. Along a line F is known from one product, and an iteration costs no more than that.
 
-use super::eigen::{LOOSE, leading};
+use super::eigen::{LOOSE, leading, leading_with_products};
 use super::memory::Memory;
 use super::reduced::Reduced;
 use super::symmetry::Symmetry;
@@ -29,10 +29,10 @@ pub fn solve(reduced: &Reduced, rank: usize, work: &Work) -> Loadings {
         shares: problem.weights.iter().map(|weight| weight.recip()).collect(),
         rank,
     };
-    let mut found = leading(reduced, problem.start, rank, LOOSE, work);
+    let (mut found, products) = leading_with_products(reduced, problem.start, rank, LOOSE, work);
     if reduced.matrix.is_none() {
         (found.columns, found.converged) =
-            objective.minimize(&found.columns, problem.tolerance, &Symmetry::default(), work);
+            objective.minimize(&found.columns, products, problem.tolerance, &Symmetry::default(), work);
         return found;
     }
     // Symmetry can hold the descent on a saddle, which the next literal step leaves.
@@ -43,7 +43,8 @@ pub fn solve(reduced: &Reduced, rank: usize, work: &Work) -> Loadings {
             }
         }
         let symmetry = Symmetry::of(&found.columns, problem.weights);
-        (found.columns, found.converged) = objective.minimize(&found.columns, 1e-14, &symmetry, work);
+        (found.columns, found.converged) =
+            objective.minimize(&found.columns, reduced.multiply(&found.columns, work), 1e-14, &symmetry, work);
         let settled = found.columns.clone();
         if objective.literal_step(&mut found, work) < 1e-6 || found.tied {
             found.columns = settled;
@@ -124,9 +125,17 @@ impl Objective<'_> {
         ((both - 2.0 * size(&old, &new)).abs() / both.max(f64::MIN_POSITIVE)).sqrt()
     }
 
-    fn minimize(&self, start: &[Vec<f64>], tolerance: f64, symmetry: &Symmetry, work: &Work) -> (Columns, bool) {
+    /// `products` are B times the `start`.
+    fn minimize(
+        &self,
+        start: &[Vec<f64>],
+        products: Columns,
+        tolerance: f64,
+        symmetry: &Symmetry,
+        work: &Work,
+    ) -> (Columns, bool) {
         let mut y = start.concat();
-        let mut product = self.reduced.multiply(start, work).concat();
+        let mut product = products.concat();
         let mut memory = Memory::new(if y.len() <= 4096 { 6 } else { 1 });
         let (mut last_step, mut converged) = (None, false);
         let negligible = 1e-24 * dot(&y, &y);

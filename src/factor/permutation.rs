@@ -1,19 +1,34 @@
 //! Eigenvalues of the item image when each item's responses are shuffled: parallel analysis (Horn, 1965).
 
-use crate::association::{Measure, replace_undefined};
+use crate::association::{Formula, Measure, replace_undefined};
 use crate::extract::{self, Estimator, Problem};
 use crate::image::{Dense, Image, LookupCache};
+use crate::linalg::product;
 use crate::random::{Random, hash};
 use crate::runtime::Work;
 use crate::table::{Codes, MISSING, Vectors};
 use faer::{MatRef, Side};
 
+fn falling(matrix: MatRef<f64>) -> Vec<f64> {
+    let values = matrix.self_adjoint_eigenvalues(Side::Lower).expect("a finite symmetric matrix decomposes");
+    values.into_iter().rev().collect()
+}
+
+/// With fewer rows than items, Pearson's eigenvalues are those of the rows' far smaller Gram matrix.
+///
+/// There is no such short cut for the factor eigenvalues, which are left NaN.
+pub fn wide_spectra(items: &Vectors, measure: &Measure) -> Option<[Vec<f64>; 2]> {
+    (items.length() < items.count() && items.is_complete() && *measure == Measure::Formula(Formula::Phi)).then(|| {
+        let standard = items.standardised(0..items.count());
+        let mut components = falling(product(standard.as_ref(), standard.transpose()).as_ref());
+        components.truncate(items.length() - 1);
+        components.resize(items.count(), 0.0);
+        [components, vec![f64::NAN; items.count()]]
+    })
+}
+
 /// Falling eigenvalues of a correlation matrix, then those with one factor's communalities on its diagonal.
 pub fn spectra(mut matrix: Vec<f64>, size: usize, work: &Work) -> [Vec<f64>; 2] {
-    let falling = |matrix: &[f64]| {
-        let values = MatRef::from_column_major_slice(matrix, size, size).self_adjoint_eigenvalues(Side::Lower);
-        values.expect("a finite symmetric matrix decomposes").into_iter().rev().collect()
-    };
     let ones = &vec![1.0; size];
     let problem = Problem {
         operator: &Dense(&matrix),
@@ -23,9 +38,12 @@ pub fn spectra(mut matrix: Vec<f64>, size: usize, work: &Work) -> [Vec<f64>; 2] 
         start: ones,
         tolerance: 1e-6,
     };
-    let (components, factor) = (falling(&matrix), extract::loadings(&problem, Estimator::Minres, 1, work).columns);
+    let (components, factor) = (
+        falling(MatRef::from_column_major_slice(&matrix, size, size)),
+        extract::loadings(&problem, Estimator::Minres, 1, work).columns,
+    );
     matrix.iter_mut().step_by(size + 1).zip(&factor[0]).for_each(|(own, loading)| *own = (loading * loading).min(1.0));
-    [components, falling(&matrix)]
+    [components, falling(MatRef::from_column_major_slice(&matrix, size, size))]
 }
 
 /// The [`spectra`] of `draws` shuffles. Gaps stay where they are, so every pair keeps its count.
@@ -54,11 +72,14 @@ pub fn shuffled_spectra(
         } else {
             Vectors::Graded(shuffled)
         };
+        work.advance(1);
+        if let Some(spectra) = wide_spectra(&shuffled, measure) {
+            return spectra;
+        }
         let mut matrix = vec![0.0; size * size];
         Image::square(&shuffled, measure, &cache).write_marginal(&mut matrix, work);
         replace_undefined(&mut matrix, 0.0);
         matrix.iter_mut().step_by(size + 1).for_each(|own| *own = 1.0);
-        work.advance(1);
         spectra(matrix, size, work)
     })
 }

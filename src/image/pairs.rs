@@ -3,10 +3,12 @@
 use super::lookup::Lookup;
 use super::tiles::{Entries, WIDTH, stride};
 use crate::association::tetrachoric::{Margin, from_margins};
-use crate::association::{Measure, Tables};
+use crate::association::{Formula, Measure, Tables};
 use crate::bits::Bits;
 use crate::bits::counts::{Overlaps, PANEL, Panels};
-use crate::runtime::{Work, simd::Aligned};
+use crate::runtime::Work;
+use crate::runtime::look_up::{WINDOW, look_up};
+use crate::runtime::simd::{Aligned, vectorized};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -32,6 +34,8 @@ pub struct BitPairs<'a> {
     measure: &'a Measure,
     lookup: Option<Arc<Lookup>>,
     margins: Option<Vec<Margin>>,
+    /// 1/N for every total, where quadrant meets gaps. The default measure deserves its two-count shortcut.
+    reciprocals: Option<Vec<f64>>,
     undefined: f64,
 }
 
@@ -47,8 +51,21 @@ impl<'a> BitPairs<'a> {
         let padded = 0..right.count().next_multiple_of(PANEL);
         let sums: Option<Vec<u32>> =
             complete.then(|| padded.map(|at| if at < right.count() { right.sum(at) } else { 0 }).collect());
+        let shortcut = !complete && undefined == 0.0 && *measure == Measure::Formula(Formula::Quadrant);
+        let reciprocal = |total: usize| if total == 0 { 0.0 } else { 1.0 / total as f64 };
+        let reciprocals = shortcut.then(|| (0..=left.length() + WINDOW).map(reciprocal).collect());
         let runs = sums.iter().flat_map(|sums| sums.chunks(WIDTH)).map(long_runs).collect();
-        Self { left, right: Panels::new(right, !complete), sums, runs, measure, lookup, margins: None, undefined }
+        Self {
+            left,
+            right: Panels::new(right, !complete),
+            sums,
+            runs,
+            measure,
+            lookup,
+            margins: None,
+            reciprocals,
+            undefined,
+        }
     }
 
     /// Tetrachoric thresholds for each vector of a square image, in place of each table's own.
@@ -78,6 +95,15 @@ impl Entries for BitPairs<'_> {
             }
             return;
         }
+        if let Some(reciprocals) = &self.reciprocals {
+            let (cells, all) = (&mut Aligned([0; WIDTH]).0[..stride], vec![u64::MAX; self.left.length().div_ceil(64)]);
+            for (row, out) in rows {
+                self.right.disagreements(self.left.ones(row), self.left.seen(row).unwrap_or(&all), start, cells, both);
+                look_up(std::iter::once((0..stride, &reciprocals[..])), cells, out);
+                times_net_agreement(cells, both, out);
+            }
+            return;
+        }
         let [cells, first, second] = &mut Aligned([[0; WIDTH]; 3]).0;
         let (cells, first, second) = (&mut cells[..stride], &mut first[..stride], &mut second[..stride]);
         if let Some(sums) = &self.sums {
@@ -103,5 +129,13 @@ impl Entries for BitPairs<'_> {
     fn cost(&self) -> f64 {
         let counting = self.left.length() as f64 / if self.sums.is_some() { 2000.0 } else { 500.0 };
         counting + if self.lookup.is_none() && self.measure.is_costly() { 40.0 } else { 0.2 }
+    }
+}
+
+vectorized! {
+    fn times_net_agreement(cells: &[u32], differing: &[u32], out: &mut [f64]) {
+        for ((out, &cells), &differing) in out.iter_mut().zip(cells).zip(differing) {
+            *out *= f64::from(cells as i32 - 2 * differing as i32);
+        }
     }
 }

@@ -5,29 +5,14 @@
 
 use crate::linalg::{dot, product, symmetric_eigen};
 use crate::runtime::{Work, pieces};
-use crate::table::{Patterns, Vectors};
+use crate::table::Patterns;
 use faer::Mat;
-use std::ops::Range;
 
 /// Longer vectors are left alone: the moments would cost more than the fit.
 const LONGEST: usize = 400;
 /// Moments are matched along this many leading axes, which leaves ten draws for each.
 const AXES: usize = 48;
 const STEPS: usize = 14;
-
-/// A column for each vector: centred, of unit length, and 0 where missing.
-fn standardised(vectors: &Vectors, members: Range<usize>) -> Mat<f64> {
-    let mut out = Mat::zeros(vectors.length(), members.len());
-    for (column, vector) in members.enumerate() {
-        let totals = vectors.totals(vector, None);
-        let scale = if totals.squares > 0.0 { totals.squares.sqrt().recip() } else { 0.0 };
-        for (cell, value) in out.col_as_slice_mut(column).iter_mut().enumerate() {
-            *value =
-                vectors.levels().get(vectors.code(vector, cell) as usize).map_or(0.0, |x| (x - totals.mean) * scale);
-        }
-    }
-    out
-}
 
 fn moments(columns: &Mat<f64>, weights: &[f64]) -> Mat<f64> {
     let weighted =
@@ -43,12 +28,12 @@ pub(super) fn balance(sample: &mut Patterns, all: &Patterns, work: &Work) {
     let mut target = Mat::<f64>::zeros(len, len);
     for members in pieces(0..all.weights.len(), 512) {
         work.checkpoint();
-        target += moments(&standardised(&all.vectors, members.clone()), &all.weights[members]);
+        target += moments(&all.vectors.standardised(members.clone()), &all.weights[members]);
     }
     let eigen = symmetric_eigen(len, |row, column| target[(row, column)] / total);
     let axes = eigen.values.iter().take(AXES).filter(|&&value| value > 0.02 * eigen.values[1]).count();
     let whitening = Mat::from_fn(axes, len, |axis, cell| eigen.vectors[axis][cell] / eigen.values[axis].sqrt());
-    let white = product(whitening.as_ref(), standardised(&sample.vectors, 0..sample.weights.len()).as_ref());
+    let white = product(whitening.as_ref(), sample.vectors.standardised(0..sample.weights.len()).as_ref());
     // Exponential tilting by damped steps. In these coordinates the target is the identity.
     let mut best = (f64::INFINITY, sample.weights.clone());
     for _ in 0..STEPS {

@@ -2,6 +2,7 @@
 
 use super::{Codes, MISSING};
 use crate::bits::{Bits, mask, popcount};
+use faer::Mat;
 use std::borrow::Cow;
 use std::ops::Range;
 
@@ -126,6 +127,19 @@ impl Vectors {
                 Totals { cells, mean: pivot + shift, squares: values.map(|x| (x - pivot - shift).powi(2)).sum() }
             }
         }
+    }
+
+    /// A column for each vector: centred, of unit length, and 0 where missing.
+    pub fn standardised(&self, members: Range<usize>) -> Mat<f64> {
+        let mut out = Mat::zeros(self.length(), members.len());
+        for (column, vector) in members.enumerate() {
+            let totals = self.totals(vector, None);
+            let scale = if totals.squares > 0.0 { totals.squares.sqrt().recip() } else { 0.0 };
+            for (cell, value) in out.col_as_slice_mut(column).iter_mut().enumerate() {
+                *value = self.levels().get(self.code(vector, cell) as usize).map_or(0.0, |x| (x - totals.mean) * scale);
+            }
+        }
+        out
     }
 
     pub fn all_totals(&self) -> Vec<Totals> {

@@ -29,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     model.add_argument("--method", choices=METHODS, default="minres")
     model.add_argument("--rotation", choices=[name for name in ROTATIONS if "target" not in name], default="oblimin")
     model.add_argument("--association", choices=CORRELATIONS, default="pearson")
+    model.add_argument("--n", type=int, help="the file is a correlation matrix of this many respondents")
     model.add_argument("--resamples", type=int, default=0, help="bootstrap resamples, for intervals")
     output = parser.add_argument_group("output")
     output.add_argument("--json", action="store_true", help="print the result as JSON")
@@ -41,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     outputs.check({"--html": options.html, "--loadings": options.loadings, "--scores": options.scores}, [options.file])
     data = reading.load(options)
-    source = correlations(data, options.association, None, runner(None))
+    source = correlations(data, options.association, options.n, runner(None))
     rules = retention(source, seed=options.seed) if options.factors is None else None
     count = rules.factors if rules else options.factors
     solution = efa(source, count, options.method, options.rotation, resamples=options.resamples, seed=options.seed)

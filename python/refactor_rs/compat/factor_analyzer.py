@@ -8,10 +8,13 @@ from typing import Any, Self
 import numpy as np
 
 from ..core.errors import DataError, OptionError, listed
-from ..core.options import one_of
+from ..core.options import one_of, whole
+from ..core.threads import runner
 from ..core.types import Array
 from ..data.responses import Responses, as_responses
+from ..factor.correlations import correlations
 from ..factor.efa import efa
+from ..factor.extraction import most_factors
 from ..factor.fit import Adequacy, adequacy
 from ._estimator import NotFittedError, Transformer
 
@@ -86,9 +89,15 @@ class FactorAnalyzer(Transformer):
         self.std_: Array | None = None
         data, n = (X, 10**9) if self.is_corr_matrix else (self._complete(_varying(X)), None)
         normalize = bool(options["normalize"])
-        found = self.solution_ = efa(
-            data, self.n_factors, method, rotation, n=n, normalize=normalize, epsilon=options["delta"]
-        )
+        source = correlations(data, "pearson", n, runner(None))
+        count, p = whole("n_factors", self.n_factors, 1), len(source.items)
+        # Asking for a factor per item, just to get the eigenvalues, is the peer's usual first step.
+        if method != "pca" and most_factors(p) < count <= p:
+            warnings.warn(
+                f"{p} items cannot identify {count} factors, so these are principal components.", stacklevel=2
+            )
+            method = "pca"
+        found = self.solution_ = efa(source, count, method, rotation, normalize=normalize, epsilon=options["delta"])
         if found.heywood:
             warnings.warn(next(note for note in found.notes if note.startswith("Heywood")), stacklevel=2)
         rotated, oblique = rotation is not None and found.factors > 1, rotation in _OBLIQUE and found.factors > 1
@@ -123,6 +132,8 @@ class FactorAnalyzer(Transformer):
 
     def transform(self, X: Any) -> Array:
         """Regression scores. After a fit to a matrix, `X` is standardised on its own."""
+        if hasattr(X, "columns") and set(X.columns) == set(self._fitted.items):
+            X = X[list(self._fitted.items)]
         weights, values = self._fitted.weights(), as_responses(X).values.astype(float)
         if values.shape[1] != len(weights):
             raise DataError(

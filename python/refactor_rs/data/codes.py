@@ -45,6 +45,13 @@ def check_values(
 ) -> None:
     """Refuses a value off the declared scale or, without one, a value that looks like a missing code."""
     low, high = limits or ends(values)
+    if np.isinf(low).any() or np.isinf(high).any():
+        endless = np.isinf(values)
+        row = endless.any(axis=1).argmax() + 1
+        raise DataError(
+            f"Found {values[endless][0]} in {holders(endless)}, first in data row {row:,}. "
+            "Responses must be finite; leave a missing one empty."
+        )
     if scale is None:
         marked = _large_codes(values, low, high) if ((low < 0) | (high > 10)).any() else None
         if ((high >= 7) & (high <= 9)).any() or marked is not None:
@@ -107,7 +114,8 @@ def _large_codes(values: Array, low: Array, high: Array) -> Array | None:
     marked[:, suspects] = coded & far
     if usual <= 7 and len(wide := np.flatnonzero(highest > 10)):
         cells = values[:, wide]
-        within, beyond = (cells <= np.max(high[high <= 7], initial=usual)).sum(axis=0), cells > 10
+        within = (cells <= np.max(high[high <= 7], initial=usual)).sum(axis=0)
+        beyond = cells > 10
         lone = (within + beyond.sum(axis=0) == (cells == cells).sum(axis=0)) & (within > 2 * beyond.sum(axis=0))
         marked[:, wide] |= beyond & lone & whole_columns(cells)
     return marked if marked.any() else None

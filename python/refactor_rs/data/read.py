@@ -274,7 +274,7 @@ def _check_scales(grid: Grid, kept: Array, names: Labels, *, chosen: bool) -> No
 
 
 def _scored(grid: Grid, choices: _Choices, reverse: list[int], unanswered: str) -> Responses:
-    scale = choices.scale
+    scale, as_read = choices.scale, grid.values
     if choices.key is not None:
         grid, scale = replace(grid, values=scoring.keyed(grid, choices.key)), None
     elif scale is None and choices.labels:
@@ -292,6 +292,12 @@ def _scored(grid: Grid, choices: _Choices, reverse: list[int], unanswered: str) 
         lowest = 0 if scale is None and low == high == 1 else low
         values = np.where(gaps, lowest, values)
         grid.notes.append(f"Scored {counted(int(gaps.sum()), 'unanswered cell')} as {lowest:g}.")
+    recoded = values is not as_read or bool(choices.missing)
     if values.dtype not in (np.uint8, bool):
         values = values.astype(float, copy=False)
-    return Responses(values, grid.names, grid.rows, tuple(dict.fromkeys(grid.notes)), scale, grid.set_aside)
+    return Responses(values, grid.names, grid.rows, tuple(dict.fromkeys(grid.notes)), scale, grid.set_aside, recoded)
+
+
+def audited(data: Data) -> Data:
+    """A path or frame as `read` gives it, so that an ID or age column never becomes an item."""
+    return read(data) if hasattr(data, "to_numpy") or isinstance(data, str) or hasattr(data, "__fspath__") else data

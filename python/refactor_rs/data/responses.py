@@ -28,6 +28,7 @@ class Responses(Result):
         notes: What reading set aside or recoded.
         scale: The lowest and highest possible response, if they were declared.
         set_aside: Each column that is not an item, with the reason.
+        recoded: Whether reading changed any value, so that raw data are no longer on the same scale.
     """
 
     values: Array
@@ -36,6 +37,7 @@ class Responses(Result):
     notes: tuple[str, ...] = ()
     scale: tuple[float, float] | None = None
     set_aside: dict[str, str] = field(default_factory=dict)
+    recoded: bool = False
 
     def __post_init__(self) -> None:
         values = _numeric(self.values, self.items, self.respondents)

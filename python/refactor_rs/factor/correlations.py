@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from ..core.errors import DataError, OptionError, SizeError, listed
 from ..core.options import one_of, whole
 from ..core.types import Array, Data, Labels
 from ..data.packed import Packed, pack
-from ..data.read import read
+from ..data.read import audited
 from ..data.responses import as_responses
 
 #: The measures that are 1 for an item with itself, and centred on 0.
@@ -91,8 +92,8 @@ def correlations(data: Data, association: str, n: int | None, run: Runner) -> Co
     if n is not None:
         return _given(data, whole("n", n, 3))
     _refuse_matrix(data)
-    # A frame's ID or age column would become an item, so frames are read as files are.
-    packed = pack(read(data) if hasattr(data, "to_numpy") or isinstance(data, str) else data, run)
+    packed = pack(audited(data), run)
+    _refuse_matrix(packed.source)
     packed = packed.varying().require(3, 2, "Factor analysis")
     _check_size(packed.table.shape[1])
     measure = spec(association, packed)
@@ -116,11 +117,11 @@ def _refuse_matrix(data: Any) -> None:
     if len(shape) != 2 or shape[0] != shape[1] or (values := np.asarray(data)).dtype.kind != "f":
         return
     if np.allclose(values, values.T) and (values.diagonal() > 0).all() and (values % 1).any():
-        raise OptionError("The data are symmetric, like a correlation matrix. If they are one, pass its n.")
+        raise OptionError("The data are symmetric, like a correlation matrix. If they are one, pass its n (--n).")
 
 
 def _given(data: Any, n: int) -> Correlations:
-    table = as_responses(data)
+    table = as_responses(audited(data) if isinstance(data, (str, PathLike)) else data)
     given = table.values.astype(float)
     if given.shape[0] != given.shape[1] or len(given) < 2:
         raise DataError(

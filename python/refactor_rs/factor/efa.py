@@ -23,7 +23,9 @@ from .rotation import Rotated, rotate
 from .scores import Standardizer
 from .solution import FactorSolution
 
-__all__ = ["FactorSolution", "efa"]
+__all__ = ["SALIENT", "FactorSolution", "efa"]
+
+SALIENT = 0.3
 
 
 def efa(
@@ -138,7 +140,7 @@ def _cautions(source: Correlations, rotated: Rotated, communalities: Array, impr
         notes.append(
             f"Only one of {rotated.starts} starts reached the best rotation, so a better may exist. Raise starts."
         )
-    if len(thin := np.flatnonzero((np.abs(rotated.loadings) >= 0.3).sum(axis=0) < 2)):
+    if len(thin := np.flatnonzero((np.abs(rotated.loadings) >= SALIENT).sum(axis=0) < 2)):
         names = ", ".join(f"F{at + 1}" for at in thin)
         notes.append(f"Fewer than two items load 0.3 or more on {names}, which suggests too many factors.")
     return notes

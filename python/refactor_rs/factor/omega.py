@@ -7,10 +7,13 @@ import numpy as np
 from .. import _kernels
 from ..core import text
 from ..core.errors import ConvergenceError
+from ..core.options import whole
 from ..core.results import Result, result
 from ..core.threads import runner
 from ..core.types import Array, Data, Labels, Seed
-from .efa import efa
+from .correlations import correlations
+from .efa import SALIENT, efa
+from .extraction import most_factors
 from .rotation import factor_names
 
 
@@ -49,23 +52,33 @@ class Omega(Result):
 
 def omega(
     data: Data,
-    factors: int = 3,
+    factors: int | None = None,
     association: str = "pearson",
     *,
     n: int | None = None,
     seed: Seed = 0,
     threads: int | None = None,
 ) -> Omega:
-    """Minres and oblimin, then one minres factor of the factors' correlations, as `psych::omega` does."""
-    first = efa(data, factors, "minres", "oblimin", association, n=n, seed=seed, threads=threads)
+    """Minres and oblimin, then one minres factor of the factors' correlations, as `psych::omega` does.
+
+    `factors` is 3 by default. A factor with under two items that load 0.3 correlates with nothing, and would
+    hide the general one; so the number is lowered until there is none, and `notes` says so.
+    """
+    source = correlations(data, association, n, runner(threads))
+    asked = max(min(3, most_factors(len(source.matrix))), 1) if factors is None else whole("factors", factors, 1)
+    for count in range(asked, 0, -1):
+        first = efa(source, count, seed=seed, threads=threads)
+        if (np.abs(first.loadings) >= SALIENT).sum(axis=0).min() >= 2:
+            break
     notes, general = list(first.notes), np.ones(1)
+    notes += [f"{asked} factors left one without items, so {first.factors} were used."] * (first.factors < asked)
     if first.factors > 1:
         found, _, converged = _kernels.matrix_loadings(first.phi, "minres", 1, None, runner(threads))
         if not converged:
             raise ConvergenceError("The general factor did not converge. Use another number of factors.")
         general = np.clip(found[:, 0], -1, 1)
         notes += ["Two factors do not identify a general one, so both were given the same loading on it."] * (
-            factors == 2
+            first.factors == 2
         )
         notes += ["A factor is indistinguishable from the general one (a Heywood case)."] * bool(
             (general**2 > 0.995).any()

@@ -9,7 +9,6 @@ import numpy as np
 
 from .. import _kernels
 from ..core import text
-from ..core.errors import RefactorError
 from ..core.limits import check_cells
 from ..core.options import resolve_seed, whole
 from ..core.results import Result, result
@@ -26,6 +25,7 @@ if TYPE_CHECKING:
 
 _QUANTILE = 0.95
 _FEWEST_ROWS = 8
+_QUICK_GRAPH = 200
 
 
 @result
@@ -35,11 +35,12 @@ class ParallelAnalysis(Result):
     Attributes:
         components: The count from the correlation matrix: `eigenvalues` against `thresholds`.
         factors: The count with one factor's communalities on the diagonal, as `psych::fa.parallel` has it.
+            `None` for complete Pearson data with fewer respondents than items.
         chance: The shuffles' mean component eigenvalues.
     """
 
     components: int
-    factors: int
+    factors: int | None
     eigenvalues: Array
     thresholds: Array
     chance: Array
@@ -48,7 +49,8 @@ class ParallelAnalysis(Result):
     draws: int
 
     def summary(self) -> str:
-        return f"Parallel analysis of {self.draws} shuffles: {self.components} by components, {self.factors} by factors"
+        by_factors = "" if self.factors is None else f", {self.factors} by factors"
+        return f"Parallel analysis of {self.draws} shuffles: {self.components} by components{by_factors}"
 
 
 def parallel_analysis(
@@ -67,11 +69,12 @@ def parallel_analysis(
     if responses is None:
         check_cells(source.n, p)
         responses = pack(np.random.default_rng(seed).normal(size=(source.n, p)), run)
-    spectra = _kernels.parallel_spectra(source.matrix, responses.table, source.measure, draws, seed, run).reshape(
-        -1, 2, p
-    )
+    spectra = _kernels.parallel_spectra(
+        source.matrix, responses.table, source.data is not None, source.measure, draws, seed, run
+    ).reshape(-1, 2, p)
     observed, thresholds = spectra[0], np.quantile(spectra[1:], _QUANTILE, axis=0)
     components, factors = np.cumprod(observed > thresholds, axis=1).sum(axis=1).tolist()
+    factors = None if np.isnan(thresholds[1, 0]) else factors
     return ParallelAnalysis(
         components, factors, observed[0], thresholds[0], spectra[1:, 0].mean(axis=0), observed[1], thresholds[1], draws
     )
@@ -130,20 +133,21 @@ def retention(
     """Compare rules for the number of factors, from responses or from a matrix and `n`."""
     source, seed = correlations(data, association, n, runner(threads)), resolve_seed(seed)
     parallel = parallel_analysis(source, draws=draws, seed=seed, threads=threads)
-    shown = min(max(_FEWEST_ROWS, parallel.components + 3, parallel.factors + 3), len(source.matrix))
+    shown = min(max(_FEWEST_ROWS, parallel.components + 3, (parallel.factors or 0) + 3), len(source.matrix))
     averages, gains, notes = average_partials(source, shown), np.full(shown, np.nan), list(source.notes)
     counts: dict[str, int | None] = {
         "parallel_components": parallel.components,
         "parallel_factors": parallel.factors,
         "map": int(np.nanargmin(averages)),
-        "scree": _before_elbow(parallel.eigenvalues),
+        "scree": _before_elbow(parallel.eigenvalues[: source.n - 1]),
         "graph": None,
         "held_out": None,
     }
-    try:
+    if source.defect or len(source.matrix) > _QUICK_GRAPH:
+        why = source.defect or f"it is slow above {_QUICK_GRAPH} items"
+        notes.append(f"Graph analysis was left out, because {why}; rf.ega() runs it alone.")
+    else:
         counts["graph"] = ega(source, threads=threads).factors
-    except RefactorError as error:
-        notes.append(str(error))
     if source.data is None or source.n < 4:
         notes.append("The held-out gain needs the responses of at least four respondents.")
     else:

@@ -11,7 +11,8 @@ from ..core.options import one_of
 from ..core.threads import INLINE
 from ..core.types import Array, Data, Labels
 from ..data.packed import Packed, pack
-from ..data.responses import Responses, as_responses
+from ..data.read import audited
+from ..data.responses import Responses
 
 SCORE_METHODS = ("regression", "bartlett", "ten_berge")
 
@@ -54,11 +55,17 @@ class Standardizer:
         """Standard scores of new respondents, matched by label if both have labels; by default of the fitted ones."""
         if data is None:
             values = self.source.values[:, self.columns]
-        elif hasattr(data, "columns") and not isinstance(self.source.items, range):
-            _require(items, list(data.columns))
-            values = pack(data[list(items)], INLINE).source.values
+        elif self.source.recoded and not isinstance(data, Responses):
+            raise DataError(
+                "The model's responses were recoded when they were read, so raw data are not on its scale. "
+                "Pass rf.read(new_data, ...) with the same options."
+            )
         else:
-            values = self._matched(pack(as_responses(data), INLINE).source, items)
+            if hasattr(data, "columns") and not isinstance(self.source.items, range):
+                _require(items, list(data.columns))
+                data = data[list(items)]
+            # Packing checks for infinite values and missing codes.
+            values = self._matched(pack(data if hasattr(data, "shape") else audited(data), INLINE).source, items)
         return (values - self.means) / self.deviations
 
     def _matched(self, new: Responses, items: Labels) -> Array:

@@ -104,8 +104,14 @@ class FactorSolution(Result):
             raise DataError(
                 "The model was fitted to a matrix, so it knows no item means. Multiply z-scores by weights()."
             )
-        standard = self._standardize(data, self.items)
-        return scores.with_gaps_filled(standard, self.loadings, self.phi, self._floored) @ self.weights(method)
+        model = self.loadings, self.phi, self._floored
+        weights = self.weights(method)
+        if method == "ten_berge" and self.association not in ("pearson", "phi"):
+            # The scores are sums of the responses, so their own correlations must shape the weights.
+            fitted = scores.with_gaps_filled(self._standardize(None, self.items), *model)
+            pearson = np.cov(fitted[~np.isnan(fitted[:, 0])], rowvar=False)
+            weights = scores.weights(method, pearson, *model) if np.linalg.eigvalsh(pearson)[0] > 1e-9 else weights
+        return scores.with_gaps_filled(self._standardize(data, self.items), *model) @ weights
 
     @property
     def _floored(self) -> Array:

@@ -17,7 +17,7 @@ from ..core.threads import INLINE, runner
 from ..core.types import Array, Data, Labels, Seed
 from ..data.findings import unlinked_groups
 from ..data.packed import Packed, pack
-from ..data.read import read
+from ..data.read import audited
 from .folds import random_folds
 
 FOLDS, DEGREES, MOST_COMPONENTS = 5, 3, 5
@@ -90,8 +90,7 @@ def one_score(data: Data, *, cut: float = 0.85, seed: Seed = 0, threads: int | N
         raise OptionError(f"cut={cut!r} is not accepted. Give a share between 0 and 1, such as 0.85.")
     seed, run = resolve_seed(seed), runner(threads, "One-score check")
     generator = np.random.default_rng(seed)
-    # A frame's ID or age column would spoil the verdict, so frames are read as files are.
-    whole = pack(read(data) if hasattr(data, "to_numpy") else data, run).varying().require(4, 2, "The one-score check")
+    whole = pack(audited(data), run).varying().require(4, 2, "The one-score check")
     table, notes = whole.table, list(whole.notes)
     if table.shape[0] > MOST_ROWS:
         rows = np.sort(generator.choice(table.shape[0], MOST_ROWS, replace=False)).astype(np.uint32)

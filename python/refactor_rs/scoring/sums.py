@@ -16,6 +16,7 @@ from ..core.results import Result, result
 from ..core.threads import runner
 from ..core.types import Array, Data, Labels, Seed
 from ..data.packed import Packed, pack
+from ..data.read import audited
 from ..recovery.share import is_continuous
 from . import advice
 from .calibration import Calibration, calibrate
@@ -179,7 +180,7 @@ def sum_scores(
         threads: Overrides `set_threads`.
     """
     seed = resolve_seed(seed)
-    packed = pack(data, runner(threads, "Sum scores")).varying().require(4, 3, "Judging sum scores")
+    packed = pack(audited(data), runner(threads, "Sum scores")).varying().require(4, 3, "Judging sum scores")
     model = one_of("model", model, MODELS) if model is not None else "linear" if is_continuous(packed) else "graded"
     own_key = None if key is None else read_key(key, packed)
     fit = calibrate(packed, _categories(packed) if model == "graded" else None, factors, rotation, seed, threads)

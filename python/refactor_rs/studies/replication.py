@@ -44,7 +44,7 @@ def real_data(files: dict[str, Path]) -> tuple[dict[str, Responses], list[str]]:
 
 
 def tables(real: dict[str, Responses], draws: int, seed: int, workers: int | None) -> dict[str, pd.DataFrame]:
-    """`draws` of Simulation I, a hundredth as many in each cell of Simulation II, and a fiftieth as resamples."""
+    """`draws` of Simulation I, a hundredth as many in each cell of Simulation II, and a fiftieth as real splits."""
     run = partial(study, associations=ASSOCIATIONS, seed=seed, workers=workers)
     seeds = iter(np.random.default_rng(seed).integers(2**32, size=400 * draws).tolist())
     first = {str(draw): partial(simulate.simulation_one, seed=next(seeds)) for draw in range(draws)}
@@ -56,7 +56,9 @@ def tables(real: dict[str, Responses], draws: int, seed: int, workers: int | Non
         name: "more items than rows" if data.shape[1] > data.shape[0] else "more rows than items"
         for name, data in real.items()
     }
-    return dict(zip(_TITLES, (run(first), hierarchical, run(real, resamples=draws // 50, groups=groups)), strict=True))
+    return dict(
+        zip(_TITLES, (run(first), hierarchical, run(real, repeats=max(draws // 50, 1), groups=groups)), strict=True)
+    )
 
 
 def findings(found: dict[str, pd.DataFrame]) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -74,7 +76,10 @@ def findings(found: dict[str, pd.DataFrame]) -> Iterator[tuple[str, pd.DataFrame
         held_out.pivot_table("isotonic_r2", "g", "association").reset_index(),
     )
     real, shown = found["real"], "metric in ('isotonic_r2', 'auc', 'dcor', 'ecv', 'u')"
-    yield "Real data: held-out means adjusted for data set", summaries.association_means(real).query(shown)
+    yield (
+        "Real data: held-out means adjusted for data set",
+        summaries.association_means(real).query(shown).drop(columns="compared"),
+    )
     cells = summaries.by_dataset(real).query("analysis == 'verifactor'")
     each = cells.pivot(index="dataset", columns="association", values="isotonic_r2")
     yield (

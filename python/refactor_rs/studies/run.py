@@ -129,9 +129,9 @@ def study(
     ]
     labels = ["dataset", "group", "resample", "association", "analysis"]
     numbers = list(
-        dict.fromkeys(["n", "p", *(name for row in records for name in row if name not in (*labels, "error"))])
+        dict.fromkeys(["n", "p", *(name for row in records for name in row if name not in (*labels, "notes", "error"))])
     )
-    return pd.DataFrame(records, columns=[*labels, *numbers, "error"]).astype(
+    return pd.DataFrame(records, columns=[*labels, *numbers, "notes", "error"]).astype(
         dict.fromkeys(numbers, float) | {"n": "Int64", "p": "Int64"}
     )
 
@@ -146,9 +146,9 @@ def _names(argument: str, given: Sequence[str] | None, known: Sequence[str]) -> 
 
 def _analysed(task: Task, threads: int | None) -> Rows:
     settings, source = task.settings, task.source() if callable(task.source) else task.source
-    packed = pack(
-        source if isinstance(source, Responses) else read(source, **settings.reading), runner(threads)
-    ).observed()
+    as_given = isinstance(source, Responses) and not settings.reading
+    packed = pack(source if as_given else read(source, **settings.reading), runner(threads)).observed()
+    notes = " ".join(packed.notes) if task.resample == 0 else ""
     own = int.from_bytes(hashlib.sha256(task.name.encode(errors="replace")).digest()[:8])
     generator = np.random.default_rng([settings.seed, own, task.resample])
     associations = settings.associations or defaults(packed)
@@ -183,7 +183,7 @@ def _analysed(task: Task, threads: int | None) -> Rows:
             rows.append(
                 {"association": name, "analysis": analysis, "n": len(one.respondents), "p": len(one.items), **numbers}
             )
-    return plain(rows)
+    return plain([row | {"notes": notes} for row in rows])
 
 
 def _indices(data: Packed, association: Any, threads: int | None) -> dict[str, float]:

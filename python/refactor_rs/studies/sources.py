@@ -52,7 +52,10 @@ def fingerprint(source: Any) -> str:
         import joblib
 
         try:
-            return joblib.hash(source)
+            # A function pickles as its name alone.
+            code = getattr(getattr(source, "func", source), "__code__", None)
+            body = code and (code.co_code, code.co_names, [c for c in code.co_consts if type(c) is not type(code)])
+            return joblib.hash((source, body))
         except Exception as error:
             raise OptionError(
                 f"A checkpoint cannot identify {source!r}. Use functools.partial, not a lambda."

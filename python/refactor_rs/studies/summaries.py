@@ -1,4 +1,4 @@
-"""What the paper draws from a study's table. Resamples are averaged first, so the data set is the unit."""
+"""What the paper draws from a study's table. The data set is the unit."""
 
 from __future__ import annotations
 
@@ -13,33 +13,55 @@ from ..core.options import one_of
 from ..recovery.metrics import ALL
 from .run import INDICES
 
-__all__ = ["association_means", "by_dataset", "classical_against_recovery", "gap_by_group", "stability"]
+__all__ = [
+    "association_means",
+    "bootstrap_errors",
+    "by_dataset",
+    "classical_against_recovery",
+    "gap_by_group",
+    "stability",
+]
 
 ANALYSES = ("refactor", "verifactor")
 _KEYS = ["dataset", "group", "association", "analysis"]
 
 
 def by_dataset(table: pd.DataFrame) -> pd.DataFrame:
-    """The table without its failures, averaged over resamples."""
-    if absent := [name for name in (*_KEYS, "error") if name not in table]:
+    """The rows of the data themselves. Resamples repeat respondents, which biases distances and model fit."""
+    if absent := [name for name in (*_KEYS, "resample", "error") if name not in table]:
         raise DataError(f"The table has no column {absent[0]!r}. Pass what rf.study() returned.")
-    good = table[table["error"].isna()]
+    good = table[table["error"].isna() & (table["resample"] == 0)]
     if good.empty:
         raise DataError("Every data set of the study failed. Its `error` column says why.")
     good = good.assign(group=good["group"].astype(object).where(good["group"].notna(), ""))
-    return good.drop(columns=["resample", "error"]).groupby(_KEYS, sort=False).mean(numeric_only=True).reset_index()
+    return good.drop(columns=["resample", "error", "notes"], errors="ignore").reset_index(drop=True)
 
 
 def _present(table: pd.DataFrame, names: Sequence[str]) -> list[str]:
     return [name for name in names if name in table]
 
 
+def bootstrap_errors(table: pd.DataFrame) -> pd.DataFrame:
+    """Each metric and index of each data set, with its standard deviation over the resamples."""
+    cells, keys = by_dataset(table), ["dataset", "association", "analysis"]
+    names = _present(cells, ALL + INDICES)
+    spread = table[table["resample"] > 0].melt(keys, names, var_name="metric").groupby([*keys, "metric"])["value"]
+    return cells.melt(keys, names, var_name="metric").join(spread.agg(se="std", resamples="count"), [*keys, "metric"])
+
+
 def association_means(table: pd.DataFrame, analysis: str = "verifactor") -> pd.DataFrame:
     """Each association's mean with an effect for each data set taken out, and its standard error (Table 4)."""
     cells = by_dataset(table)
     cells = cells[cells["analysis"] == one_of("analysis", analysis, ANALYSES)]
-    rows = [row for metric in _present(cells, ALL) for row in _adjusted(cells.dropna(subset=metric), metric)]
-    return pd.DataFrame(rows, columns=["metric", "association", "mean", "se", "datasets"])
+    # Binary and graded data sets get different associations, and one must not be extrapolated to the other's.
+    design = cells.groupby("dataset")["association"].transform(lambda own: ", ".join(own))
+    rows = [
+        (*row, str(label))
+        for label, part in cells.groupby(design, sort=False)
+        for metric in _present(cells, ALL)
+        for row in _adjusted(part.dropna(subset=metric), metric)
+    ]
+    return pd.DataFrame(rows, columns=["metric", "association", "mean", "se", "datasets", "compared"])
 
 
 def _adjusted(cells: pd.DataFrame, metric: str) -> Iterator[tuple[Any, ...]]:
@@ -53,7 +75,11 @@ def _adjusted(cells: pd.DataFrame, metric: str) -> Iterator[tuple[Any, ...]]:
     inverse = np.linalg.pinv(x.T @ x, 1e-10)
     effects = inverse @ x.T @ y
     freedom = len(cells) - len(means) - round(np.trace(inverse @ x.T @ x))
-    variance = ((y - x @ effects) ** 2).sum() / freedom if freedom > 0 else np.nan
+    variance = (
+        ((y - x @ effects) ** 2).sum() / freedom
+        if freedom > 0
+        else (cells[metric].var() if len(names) == 1 else np.nan)
+    )
     level = (1 / cells["dataset"].value_counts()).sum() / len(means) ** 2
     for name, contrast in zip(names, np.eye(len(names)) - average[:-1], strict=True):
         error = np.sqrt(variance * (level + contrast @ inverse @ contrast))
