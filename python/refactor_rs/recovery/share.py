@@ -8,30 +8,21 @@ from numbers import Real
 import numpy as np
 
 from .. import _kernels
-from ..association.images import pair_counts
 from ..core import text
 from ..core.errors import OptionError
 from ..core.options import resolve_seed
 from ..core.results import Result, result
-from ..core.threads import INLINE, runner
+from ..core.threads import runner
 from ..core.types import Array, Data, Labels, Seed
-from ..data.findings import unlinked_groups
-from ..data.packed import Packed, pack
+from ..data.packed import pack
 from ..data.read import audited
+from ..data.units import item_units
+from .doubts import doubt
 from .folds import random_folds
 
 FOLDS, DEGREES, MOST_COMPONENTS = 5, 3, 5
 MOST_ROWS = 50_000
 _DRAWS = 1000
-_MOST_PAIRED = 3000
-_SMALL_CLUSTERS = (
-    "Unclear: some items correlate, but in clusters too small for a few scores to predict. "
-    "Nothing here supports one score."
-)
-_TAILORED = (
-    "Unclear: who answered which items follows a pattern, as in an adaptive test. "
-    "That can mimic or hide dimensions, so this check cannot judge."
-)
 #: `none` needs evidence that under this share of the variance is predictable; under the second, it is moot.
 _LITTLE, _NEXT_TO_NOTHING = 0.02, 0.003
 
@@ -107,12 +98,8 @@ def one_score(data: Data, *, cut: float = 0.85, seed: Seed = 0, threads: int | N
     cells = table.totals(False)[0].sum()
     evidence = _Evidence(by_row, cells / p * held_in[0] / n, cells / n * held_in[1] / p, generator)
     verdict, sentence = evidence.verdict(float(cut))
-    if verdict == "none" and _pairs_correlate(whole, run):
-        verdict, sentence = "unclear", _SMALL_CLUSTERS
-    if verdict in ("several", "none") and _tailored(whole):
-        verdict, sentence = "unclear", _TAILORED
-    if unlinked := unlinked_groups(whole):
-        verdict, sentence = "unclear", f"Unclear. {unlinked}"
+    if reason := doubt(whole, verdict, run):
+        verdict, sentence = "unclear", reason
     best_single = by_item[:, 1 + by_row[:, 1 : 1 + DEGREES].sum(axis=0).argmin()]
     return OneScore(
         verdict=verdict,
@@ -130,48 +117,6 @@ def one_score(data: Data, *, cut: float = 0.85, seed: Seed = 0, threads: int | N
         seed=seed,
         notes=tuple(notes),
     )
-
-
-def _pairs_correlate(data: Packed, run: _kernels.Runner) -> bool:
-    """Whether items' squared correlations clearly exceed chance. Rare items, whose r is erratic, stay out."""
-    steady = data.keeping(columns=data.table.totals(False)[2] >= 5 * data.table.binary, why="that are rare")
-    n, p = steady.table.shape
-    if p < 2 or (p > _MOST_PAIRED and not steady.table.complete):
-        return False
-    squares = steady.table.column_sums(("pearson", "none"), [], run)[0]
-    if steady.table.complete:
-        chance = p * (p - 1) / (n - 1)
-    else:
-        counts = pair_counts(steady, run)[~np.eye(p, dtype=bool)]
-        chance = (1 / (counts[counts > 1] - 1)).sum()
-    return bool((squares - chance) / p > 0.05 + 10 * chance / (p * (p - 1)))
-
-
-def _tailored(data: Packed) -> bool:
-    """Whether each respondent's items were chosen by earlier answers, as in an adaptive test.
-
-    Then nearly everyone has their own set of items, and pairs of items are seen together far more, or far
-    less, often than chance would have it. Booklets have few sets, and random gaps no such structure.
-    """
-    (n, p), seen = data.table.shape, data.table.totals(False)[0]
-    if seen.sum() > 0.6 * n * p or p > _MOST_PAIRED:
-        return False
-    masks = data.table.observed()
-    distinct = len(np.unique(masks.patterns(True)))
-    structure = masks.column_sums(("phi", "none"), [], INLINE)[0] / (p * (p - 1)) - 1 / (n - 1)
-    return distinct > max(n / 4, 100) and structure > 0.01
-
-
-def is_continuous(data: Packed) -> bool:
-    return len(data.table.levels) > 11
-
-
-def item_units(data: Packed) -> Array:
-    """Continuous items count in their standard deviations, and others in points of their scale."""
-    cells, _, squares = data.table.totals(False)
-    if not is_continuous(data):
-        return np.full(len(cells), float(np.ptp(data.table.levels)))
-    return np.where(squares > 0, np.sqrt(squares / cells), 1.0)
 
 
 class _Evidence:

@@ -10,9 +10,9 @@ import numpy as np
 from ..core.errors import counted
 from ..core.types import Array
 from ..data.packed import Packed
+from ..data.units import is_continuous
 from ..recovery.metrics import calibrated
 from ..recovery.results import Comparison
-from ..recovery.share import is_continuous
 
 _SPARSE = 0.25
 _PIXELS = 400

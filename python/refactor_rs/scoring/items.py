@@ -8,9 +8,10 @@ from .. import _kernels
 from ..core.types import Array
 from ..data.findings import first_copies
 from ..data.packed import Packed
+from ..data.units import item_units
 from ..factor.item_image import ItemImage
 from ..factor.rotation import rotate
-from ..recovery.share import OneScore, item_units
+from ..recovery.share import OneScore
 
 #: One-sided 1%.
 _Z = 2.326

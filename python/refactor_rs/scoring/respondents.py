@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core.types import Array
 from ..data.packed import Packed
-from ..recovery.share import is_continuous, item_units
+from ..data.units import is_continuous, item_units
 from .items import item_scales
 
 _Z = 1.96

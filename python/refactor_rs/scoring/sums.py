@@ -17,7 +17,7 @@ from ..core.threads import runner
 from ..core.types import Array, Data, Labels, Seed
 from ..data.packed import Packed, pack
 from ..data.read import audited
-from ..recovery.share import is_continuous
+from ..data.units import is_continuous
 from . import advice
 from .calibration import Calibration, calibrate
 from .fidelity import ADEQUATE, accuracy, generalised_h
