@@ -5,7 +5,6 @@ from .core.types import Array
 
 __version__: str
 METRICS: list[str]
-EXACT_UP_TO: int
 
 #: (name or function, zero-cell rule)
 _Spec: TypeAlias = tuple[str | Callable[[Array, Array, Array, Array], Any], str]

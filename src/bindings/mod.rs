@@ -13,7 +13,6 @@ use pyo3::prelude::*;
 fn _kernels(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add("METRICS", crate::recovery::Scores::NAMES)?;
-    module.add("EXACT_UP_TO", crate::recovery::EXACT_UP_TO)?;
     module.add_class::<runner::Runner>()?;
     module.add_class::<table::PyTable>()?;
     module.add_function(wrap_pyfunction!(runner::simd_levels, module)?)?;

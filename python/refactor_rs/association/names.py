@@ -12,6 +12,7 @@ from ..core.errors import OptionError
 from ..core.options import one_of
 from ..core.types import Array
 from ..data.packed import Packed
+from ..data.units import is_continuous
 
 BINARY = (
     *("quadrant", "phi", "tetrachoric", "agreement", "dot", "covariance", "yule_q", "yule_y", "loevinger"),
@@ -44,7 +45,7 @@ def defaults(data: Packed) -> tuple[AssociationLike, ...]:
         return BINARY[:3]
     n, p = data.table.shape
     # A polychoric takes microseconds, which suits the pairs of a questionnaire's items but not of its rows.
-    ordinal = len(data.table.levels) <= 11 and p <= min(n, 200)
+    ordinal = not is_continuous(data) and p <= min(n, 200)
     return "quadrant", "pearson", ("pearson", "polychoric") if ordinal else "spearman"
 
 

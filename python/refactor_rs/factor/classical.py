@@ -15,6 +15,7 @@ from ..core.threads import runner
 from ..core.types import Array, Data, Labels
 from ..data.findings import duplicate_items, named, unlinked_groups
 from ..data.packed import pack
+from .extraction import LEAST_UNIQUENESS
 from .fit import likelihood_indices
 from .item_image import ItemImage
 from .reliability import from_covariances
@@ -26,7 +27,7 @@ INDICES = (
     *("u_full", "rho_c_full"),
 )
 _LIKELIHOOD = ("cfi", "tli", "rmsea")
-_HEYWOOD = 0.995
+_HEYWOOD = 1 - LEAST_UNIQUENESS
 _UNCENTRED = ("agreement", "dot", "jaccard", "ochiai", "gwet", "cramer_v")
 
 

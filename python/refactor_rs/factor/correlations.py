@@ -65,8 +65,7 @@ class Correlations:
             return None
         if self.is_indefinite:
             return f"the matrix is not positive definite (eigenvalue {self.eigenvalues[-1]:.3g})"
-        involved = np.flatnonzero(np.abs(np.linalg.eigh(self.matrix)[1][:, 0]) > 1e-4).tolist()
-        names = listed((self.items[at] for at in involved), len(involved))
+        names = dependent_items(self.matrix, self.items)
         return f"the matrix is singular, since {names} duplicate or add up to each other"
 
     @cached_property
@@ -82,6 +81,12 @@ class Correlations:
             f"The matrix had eigenvalue {values[0]:.3g} and was smoothed; no correlation changed by over {change:.3g}."
         )
         return Correlations(fixed, self.n, self.items, (*self.notes, note), self.data, self.measure)
+
+
+def dependent_items(singular: Array, items: Labels) -> str:
+    """The items in the combination that has no variance, for a message."""
+    involved = np.flatnonzero(np.abs(np.linalg.eigh(singular)[1][:, 0]) > 1e-4).tolist()
+    return listed((items[at] for at in involved), len(involved))
 
 
 def correlations(data: Data, association: str, n: int | None, run: Runner) -> Correlations:

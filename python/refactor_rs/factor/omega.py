@@ -13,7 +13,7 @@ from ..core.threads import runner
 from ..core.types import Array, Data, Labels, Seed
 from .correlations import correlations
 from .efa import SALIENT, efa
-from .extraction import most_factors
+from .extraction import LEAST_UNIQUENESS, most_factors
 from .rotation import factor_names
 
 
@@ -81,7 +81,7 @@ def omega(
             first.factors == 2
         )
         notes += ["A factor is indistinguishable from the general one (a Heywood case)."] * bool(
-            (general**2 > 0.995).any()
+            (general**2 > 1 - LEAST_UNIQUENESS).any()
         )
     on_general = first.loadings @ general
     key = np.where(on_general * (-1 if on_general.sum() < 0 else 1) < 0, -1, 1)

@@ -9,9 +9,10 @@ import numpy as np
 
 from .. import _kernels
 from ..association.images import image
-from ..core.errors import DataError, listed
+from ..core.errors import DataError
 from ..core.types import Array
 from ..data.packed import Packed
+from ..factor.correlations import dependent_items
 from ..factor.efa import efa
 from . import orion
 from .fidelity import item_slopes
@@ -108,10 +109,8 @@ def calibrate(
 
 
 def _refuse_singular(correlation: Array, data: Packed) -> None:
-    values, vectors = np.linalg.eigh(correlation)
-    if values[0] < 1e-10:
-        involved = np.flatnonzero(np.abs(vectors[:, 0]) > 1e-4).tolist()
-        names = listed((data.items[at] for at in involved), len(involved))
+    if np.linalg.eigvalsh(correlation)[0] < 1e-10:
+        names = dependent_items(correlation, data.items)
         raise DataError(
             f"The correlation matrix is singular: one of the items {names} is a copy or a sum of the others. "
             "Leave it out."

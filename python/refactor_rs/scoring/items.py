@@ -26,9 +26,7 @@ def item_table(data: Packed, verdict: OneScore, run: _kernels.Runner) -> dict[st
     cells, means, squares = data.table.totals(False)
     varies, p = squares > 0, len(cells)
     varying = data.varying()
-    image = ItemImage(varying, ("pearson", "none"), run)
-    first = image.loadings("minres", 1)[:, 0]
-    groups, loadings = _groups(image, first, verdict)
+    groups, loadings = _groups(ItemImage(varying, ("pearson", "none"), run), verdict)
     rest, error = _item_rest(varying, groups, loadings)
     against = _discoveries(rest / error)
     if groups.any() and (data.table.binary or p >= data.table.shape[0]):
@@ -75,11 +73,12 @@ def item_scales(data: Packed) -> tuple[Array, Array]:
     return np.where(own, lows, low), np.where(own, highs, high)
 
 
-def _groups(image: ItemImage, first: Array, verdict: OneScore) -> tuple[Array, Array]:
+def _groups(image: ItemImage, verdict: OneScore) -> tuple[Array, Array]:
     """Each item's group, from 0, and its loading there. Most of a group's items load positively."""
-    factors = first[:, None]
     if verdict.verdict == "several":
         factors = rotate(image.loadings("minres", verdict.dimensions), "varimax", threads=1).loadings
+    else:
+        factors = image.loadings("minres", 1)
     own = np.abs(factors).argmax(axis=1)
     loadings = factors[np.arange(len(own)), own]
     votes = np.bincount(own, np.sign(loadings) * np.minimum(np.abs(loadings), _WEAK) + 1e-6 * loadings)
