@@ -18,6 +18,8 @@ from refactor_rs.compat import dcor as our_dcor
 from refactor_rs.compat import scipy as our_scipy
 from refactor_rs.compat import sklearn as our_sklearn
 
+from structural import structural
+
 PROTOCOL = ("quadrant", "phi", "tetrachoric")
 
 
@@ -179,7 +181,19 @@ def start_up():
 
 SECTIONS = {
     section.__name__: section
-    for section in (protocol, shapes, associations, kernels, drop_ins, factors, scale, sampling, analysis, start_up)
+    for section in (
+        protocol,
+        shapes,
+        associations,
+        kernels,
+        drop_ins,
+        factors,
+        structural,
+        scale,
+        sampling,
+        analysis,
+        start_up,
+    )
 }
 
 if __name__ == "__main__":

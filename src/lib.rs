@@ -35,6 +35,7 @@ pub mod bits;
 pub mod distance;
 pub mod extract;
 pub mod factor;
+pub mod fixed_point;
 pub mod image;
 pub mod isotonic;
 pub mod linalg;
@@ -43,6 +44,7 @@ pub mod recovery;
 pub mod runtime;
 pub mod share;
 pub mod sort;
+pub mod structural;
 pub mod table;
 
 pub use runtime::Work;

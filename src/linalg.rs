@@ -1,8 +1,9 @@
-//! Vector operations, and small symmetric eigenproblems through faer.
+//! Vector operations, and symmetric inverses and eigenproblems.
 
 use crate::runtime::simd::{LANES, total, vectorized};
 use faer::linalg::matmul::matmul;
-use faer::{Accum, Mat, MatRef, Par};
+use faer::linalg::solvers::DenseSolveCore;
+use faer::{Accum, Mat, MatMut, MatRef, Par};
 
 /// A thin matrix as a list of its columns.
 pub type Columns = Vec<Vec<f64>>;
@@ -99,4 +100,52 @@ pub fn symmetric_eigen(size: usize, entry: impl Fn(usize, usize) -> f64) -> Eige
         values: (0..size).rev().map(|at| solved.S()[at]).collect(),
         vectors: (0..size).rev().map(|at| solved.U().col(at).iter().copied().collect()).collect(),
     }
+}
+
+vectorized! {
+    /// Gauss and Jordan's elimination, which beats a blocked method on small matrices.
+    fn sweep(matrix: &mut [f64], size: usize) -> Option<f64> {
+        let (mut pivot_row, mut log_determinant, mut determinant) = ([0.0; SMALL], 0.0, 1.0_f64);
+        for k in 0..size {
+            let pivot = matrix[k * size + k];
+            if pivot <= 0.0 || !pivot.is_finite() {
+                return None;
+            }
+            determinant *= pivot;
+            if !(1e-100..1e100).contains(&determinant) {
+                log_determinant += std::mem::replace(&mut determinant, 1.0).ln();
+            }
+            let (pivot_row, inverse) = (&mut pivot_row[..size], pivot.recip());
+            pivot_row.iter_mut().zip(&matrix[k * size..]).for_each(|(scaled, value)| *scaled = value * inverse);
+            for row in matrix.chunks_exact_mut(size) {
+                let factor = row[k];
+                row.iter_mut().zip(&*pivot_row).for_each(|(value, scaled)| *value -= factor * scaled);
+                row[k] = -factor * inverse;
+            }
+            matrix[k * size..][..size].copy_from_slice(pivot_row);
+            matrix[k * size + k] = inverse;
+        }
+        Some(log_determinant + determinant.ln())
+    }
+}
+
+const SMALL: usize = 48;
+
+/// Inverts a symmetric matrix in place and gives its log determinant; `None` unless it is positive definite.
+pub fn invert_definite(matrix: &mut [f64], size: usize) -> Option<f64> {
+    if size <= SMALL {
+        return sweep(matrix, size);
+    }
+    let factor = MatRef::from_column_major_slice(matrix, size, size).llt(faer::Side::Lower).ok()?;
+    MatMut::from_column_major_slice_mut(matrix, size, size).copy_from(factor.inverse());
+    Some(2.0 * (0..size).map(|at| factor.L()[(at, at)].ln()).sum::<f64>())
+}
+
+/// [`invert_definite`] on a copy.
+pub fn inverted(matrix: MatRef<f64>) -> Option<(Mat<f64>, f64)> {
+    let size = matrix.nrows();
+    let mut cells = vec![0.0; size * size];
+    MatMut::from_column_major_slice_mut(&mut cells, size, size).copy_from(matrix);
+    let log_determinant = invert_definite(&mut cells, size)?;
+    Some((MatRef::from_column_major_slice(&cells, size, size).to_owned(), log_determinant))
 }

@@ -4,7 +4,8 @@ from .association.images import image
 from .association.latent import LatentCorrelation, tetrachoric
 from .association.names import NAMES as ASSOCIATIONS
 from .association.polychoric import polychoric, polyserial
-from .core.errors import ConvergenceError, DataError, OptionError, RefactorError, SizeError
+from .core.errors import ConvergenceError, DataError, ModelError, OptionError, RefactorError, SizeError
+from .core.nested import ModelComparison
 from .core.threads import get_threads, set_threads
 from .data.embedded import example
 from .data.read import read
@@ -24,7 +25,12 @@ from .recovery.metrics import ALL as METRICS
 from .recovery.results import Comparison, RefactorResult, VerifactorResult
 from .recovery.share import OneScore, one_score
 from .report.analysis import Report, analyze
+from .report.nested import anova
 from .scoring.sums import SumScores, sum_scores
+from .structural.api import cfa, growth, sem
+from .structural.comparison import invariance
+from .structural.hypotheses import gorica
+from .structural.solution import ModelFit
 from .studies.run import study
 
 __all__ = [
@@ -36,6 +42,9 @@ __all__ = [
     "DataError",
     "FactorSolution",
     "LatentCorrelation",
+    "ModelComparison",
+    "ModelError",
+    "ModelFit",
     "OneScore",
     "OptionError",
     "RefactorError",
@@ -48,6 +57,8 @@ __all__ = [
     "VerifactorResult",
     "adequacy",
     "analyze",
+    "anova",
+    "cfa",
     "compare",
     "congruence",
     "distance_correlation",
@@ -55,7 +66,10 @@ __all__ = [
     "ega",
     "example",
     "get_threads",
+    "gorica",
+    "growth",
     "image",
+    "invariance",
     "isotonic_regression",
     "omega",
     "one_score",
@@ -67,6 +81,7 @@ __all__ = [
     "refactor",
     "retention",
     "rotate",
+    "sem",
     "set_threads",
     "study",
     "sum_scores",

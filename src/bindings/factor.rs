@@ -1,5 +1,6 @@
 //! Rotation, parallel analysis and the graphical lasso.
 
+use super::arrays::{Matrix, Vector, matrix, owned};
 use super::measures::{MeasureSpec, measure};
 use super::runner::Runner;
 use super::table::PyTable;
@@ -7,19 +8,28 @@ use crate::factor::criteria::Criterion;
 use crate::factor::rotation::Rotation;
 use crate::factor::{glasso, permutation};
 use crate::table::Axis;
-use faer::Mat;
-use ndarray::Array2;
-use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
+use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-type Vector<'py> = Bound<'py, PyArray1<f64>>;
 /// (name, its number, the target, whether oblique)
 type CriterionSpec<'py> = (String, f64, Option<PyReadonlyArray2<'py, f64>>, bool);
 
-fn owned(array: &PyReadonlyArray2<f64>) -> Mat<f64> {
-    let view = array.as_array();
-    Mat::from_fn(view.nrows(), view.ncols(), |row, column| view[(row, column)])
+fn criterion((name, number, target, _): &CriterionSpec) -> PyResult<Criterion> {
+    Ok(match (name.as_str(), target) {
+        ("orthomax", _) => Criterion::Orthomax(*number),
+        ("oblimin", _) => Criterion::Oblimin(*number),
+        ("geomin", _) => Criterion::Geomin(*number),
+        ("bifactor", _) => Criterion::Bifactor,
+        ("oblimax", _) => Criterion::Oblimax,
+        ("target", Some(target)) => Criterion::Target(owned(target)),
+        _ => return Err(PyValueError::new_err(format!("unknown criterion {name}"))),
+    })
+}
+
+#[pyfunction]
+pub fn criterion_gradient<'py>(loadings: PyReadonlyArray2<'py, f64>, spec: CriterionSpec) -> PyResult<Matrix<'py>> {
+    Ok(matrix(loadings.py(), criterion(&spec)?.at(&owned(&loadings)).1.as_ref()))
 }
 
 /// The axes T, the criterion, whether it converged, and how many starts reached it.
@@ -30,23 +40,13 @@ pub fn rotate<'py>(
     starts: usize,
     seed: u64,
     runner: &Runner,
-) -> PyResult<(Bound<'py, PyArray2<f64>>, f64, bool, usize)> {
-    let (name, number, target, oblique) = spec;
-    let criterion = match (name.as_str(), target) {
-        ("orthomax", _) => Criterion::Orthomax(number),
-        ("oblimin", _) => Criterion::Oblimin(number),
-        ("geomin", _) => Criterion::Geomin(number),
-        ("bifactor", _) => Criterion::Bifactor,
-        ("oblimax", _) => Criterion::Oblimax,
-        ("target", Some(target)) => Criterion::Target(owned(&target)),
-        _ => return Err(PyValueError::new_err(format!("unknown criterion {name}"))),
-    };
+) -> PyResult<(Matrix<'py>, f64, bool, usize)> {
+    let (criterion, oblique) = (criterion(&spec)?, spec.3);
     let (py, unrotated) = (loadings.py(), owned(&loadings));
     let cost = (starts * unrotated.nrows() * unrotated.ncols().pow(2)) as f64 * 200.0;
     let rotation = Rotation { unrotated: &unrotated, criterion: &criterion, oblique };
     let best = runner.run(py, cost, |work| rotation.best(starts, seed, work))?;
-    let axes = Array2::from_shape_fn(best.axes.shape(), |at| best.axes[at]).into_pyarray(py);
-    Ok((axes, best.value, best.converged, best.starts_at_best))
+    Ok((matrix(py, best.axes.as_ref()), best.value, best.converged, best.starts_at_best))
 }
 
 /// Component and factor eigenvalues of `correlation`, then those of each shuffle of the table, end to end.

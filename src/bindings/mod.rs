@@ -1,9 +1,11 @@
 //! The Python extension: borrow arrays, release the GIL, call a kernel. Python validates first.
 
+mod arrays;
 mod factor;
 mod measures;
 mod recovery;
 mod runner;
+mod structural;
 mod table;
 mod vectors;
 
@@ -29,5 +31,10 @@ fn _kernels(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(factor::rotate, module)?)?;
     module.add_function(wrap_pyfunction!(factor::parallel_spectra, module)?)?;
     module.add_function(wrap_pyfunction!(factor::lasso_path, module)?)?;
+    module.add_function(wrap_pyfunction!(factor::criterion_gradient, module)?)?;
+    module.add_class::<structural::Moments>()?;
+    module.add_class::<structural::Structure>()?;
+    module.add_class::<structural::PyInfluence>()?;
+    module.add_function(wrap_pyfunction!(structural::saturated_moments, module)?)?;
     Ok(())
 }

@@ -28,6 +28,10 @@ impl Runner {
     fn new(threads: usize, progress: Option<Py<PyAny>>) -> Self {
         Self { threads, progress }
     }
+
+    fn __getnewargs__(&self) -> (usize, Option<()>) {
+        (self.threads, None)
+    }
 }
 
 impl Runner {

@@ -34,22 +34,31 @@ def polychoric(
     run = runner(threads, "Polychoric")
     packed = pack(data, run)
     ordinal = _ordinal_items(packed, [continuous] if isinstance(continuous, str) else continuous)
-    categories, thresholds = zip(*map(_margin, range(len(ordinal)), ordinal, [packed] * len(ordinal)), strict=True)
-    measure = ("polychoric", one_of("zero_cell", zero_cell, ZERO_CELL))
-    if ordinal.all():
-        correlation = matrix(packed.table, measure, run, marginal=True)
-    else:
-        correlation = empty_matrix(len(ordinal), len(ordinal), "The correlation matrix", "Choose fewer items.")
-        for kind, own in ((ordinal, measure), (~ordinal, ("pearson", "none"))):
-            if kind.any():
-                part = packed.keeping(columns=kind, why="of the other kind").table
-                correlation[np.ix_(kind, kind)] = matrix(part, own, run, marginal=True)
-        between = _polyserials(packed.values, ordinal, run)
-        correlation[np.ix_(~ordinal, ordinal)], correlation[np.ix_(ordinal, ~ordinal)] = between, between.T
+    correlation, thresholds, categories = latent_correlation(
+        packed, ordinal, one_of("zero_cell", zero_cell, ZERO_CELL), run
+    )
     notes = [*packed.notes, *undefined_pairs(correlation, packed)]
     notes += empty_cells(packed, zero_cell, run) if packed.table.binary else []
     counts = pair_counts(packed, run)
     return LatentCorrelation("polychoric", correlation, thresholds, counts, packed.items, tuple(notes), categories)
+
+
+def latent_correlation(
+    packed: Packed, ordinal: Array, zero_cell: str, run: _kernels.Runner
+) -> tuple[Array, tuple[Array, ...], tuple[Array, ...]]:
+    """The correlations, and each item's thresholds and categories."""
+    categories, thresholds = zip(*map(_margin, range(len(ordinal)), ordinal, [packed] * len(ordinal)), strict=True)
+    measure = ("polychoric", zero_cell)
+    if ordinal.all():
+        return matrix(packed.table, measure, run, marginal=True), thresholds, categories
+    correlation = empty_matrix(len(ordinal), len(ordinal), "The correlation matrix", "Choose fewer items.")
+    for kind, own in ((ordinal, measure), (~ordinal, ("pearson", "none"))):
+        if kind.any():
+            part = packed.keeping(columns=kind, why="of the other kind").table
+            correlation[np.ix_(kind, kind)] = matrix(part, own, run, marginal=True)
+    between = _polyserials(packed.values, ordinal, run)
+    correlation[np.ix_(~ordinal, ordinal)], correlation[np.ix_(ordinal, ~ordinal)] = between, between.T
+    return correlation, thresholds, categories
 
 
 def polyserial(x: Any, y: Any) -> float:

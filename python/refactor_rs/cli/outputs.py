@@ -1,5 +1,6 @@
 """Arguments that several commands share: lists of names, and files to write."""
 
+import argparse
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -9,6 +10,17 @@ from ..core.extras import require
 
 def names(listed: str) -> list[str]:
     return [name.strip().lower() for name in listed.split(",")]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+    output = parser.add_argument_group("output")
+    output.add_argument("--json", action="store_true", help="print the result as JSON")
+    output.add_argument("--html", metavar="PATH", help="write one self-contained page with plots")
+    return output
+
+
+def title(topic: str, options: argparse.Namespace) -> str:
+    return f"{topic}: {options.example or Path(options.file).name}"
 
 
 def check(outputs: dict[str, str | None], inputs: Iterable[str | None]) -> None:

@@ -43,10 +43,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         group.add_argument(f"--{name}", **settings)
 
 
-def load(options: argparse.Namespace) -> Responses:
+def load(options: argparse.Namespace, items: Any = None) -> Responses:
+    """`items` are read unless --items names others."""
     if (options.file is None) == (options.example is None):
         raise OptionError(f"Give either a FILE or --example with one of: {', '.join(EXAMPLES)}.")
     keywords = {name: getattr(options, name) for name in _OPTIONS}
+    keywords["items"] = options.items or items
     keywords["missing"] = options.missing and ",".join(options.missing)
     for name in ("key", "labels"):
         pairs = [part.rpartition("=") for part in (keywords[name] or "").split(",")]

@@ -16,6 +16,10 @@ class OptionError(RefactorError):
     """An argument has a value that is not accepted."""
 
 
+class ModelError(RefactorError):
+    """A model's text cannot be read, or the model is not identified."""
+
+
 class ConvergenceError(RefactorError):
     """An estimate did not settle."""
 

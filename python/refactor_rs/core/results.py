@@ -3,6 +3,8 @@
 import dataclasses
 import math
 from collections.abc import Mapping
+from importlib import import_module
+from os import PathLike
 from typing import Any, ClassVar, TypeVar, dataclass_transform
 
 import numpy as np
@@ -35,6 +37,29 @@ class Result:
     def to_dict(self) -> dict[str, Any]:
         """Lists, numbers and text that `json.dumps` accepts. An undefined number is `None`."""
         return {"version": FORMAT_VERSION, **plain(self)}
+
+
+class Reported(Result):
+    """A result that a module of `report` describes, for the terminal and for a page.
+
+    That module is found by name when first needed, which keeps the layers below `report` free of it.
+    """
+
+    _topic: ClassVar[str]
+
+    def _reporter(self, name: str) -> Any:
+        return import_module(f"..report.{name}", __package__)
+
+    def summary(self) -> str:
+        return str(self._reporter("document").as_text(self._reporter(self._topic).describe(self)))
+
+    def to_html(self, path: str | PathLike[str] | None = None, title: str | None = None) -> str:
+        """One self-contained page, written to `path` if that is given. Needs the `report` extra."""
+        topic = self._reporter(self._topic)
+        return str(self._reporter("document").as_page(topic.describe(self), title or topic.TITLE, path))
+
+    def _repr_html_(self) -> Any:
+        return self._reporter("page").for_notebook(self.to_html)
 
 
 def plain(value: Any) -> Any:

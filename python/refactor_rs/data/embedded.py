@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from ..core.options import one_of
+from .grid import Grid
 from .responses import Responses
 
 #: name → (the leading columns that are items, credit)
@@ -20,5 +21,7 @@ def example(name: str) -> Responses:
     """An embedded data set: `ability`, `bfi`, `lsat6` or `lsat7`."""
     count, credit = EXAMPLES[one_of("name", name, EXAMPLES)]
     header, *lines = (Path(__file__).parent / "examples" / f"{name}.csv").read_text().splitlines()
-    values = np.array([[cell or "nan" for cell in line.split(",")[:count]] for line in lines], dtype=float)
-    return Responses(values, header.split(",")[:count], notes=(f"Source: {credit}",))
+    values = np.array([[cell or "nan" for cell in line.split(",")] for line in lines], dtype=float)
+    names = header.split(",")
+    others = Grid(values[:, count:], names[count:], range(len(values))) if names[count:] else None
+    return Responses(values[:, :count].copy(), names[:count], notes=(f"Source: {credit}",), _others=others)

@@ -40,6 +40,7 @@ class Grid:
         values: NaN where a cell is blank or not a number. It may be the caller's array, so nothing writes to it.
         text: For each column that has text, each cell's position in `words`, or -1.
         orders: By column name, the words of an ordered category from lowest to highest.
+        others: The columns that are not items, row for row.
     """
 
     values: Array
@@ -50,6 +51,7 @@ class Grid:
     notes: list[str] = field(default_factory=list)
     set_aside: dict[str, str] = field(default_factory=dict)
     orders: dict[Any, tuple[str, ...]] = field(default_factory=dict)
+    others: Grid | None = None
 
     def columns(self, kept: Array) -> Grid:
         if np.array_equal(kept, np.arange(len(self.names))):
@@ -64,7 +66,15 @@ class Grid:
         leading = not positions or positions[-1] == len(positions) - 1
         rows = self.rows[: len(positions)] if leading else [self.rows[at] for at in positions]
         text = {at: codes[kept] for at, codes in self.text.items()}
-        return replace(self, values=self.values[kept], rows=rows, text=text)
+        return replace(
+            self, values=self.values[kept], rows=rows, text=text, others=self.others and self.others.only_rows(kept)
+        )
+
+    def joined(self, other: Grid) -> Grid:
+        shift = len(self.words)
+        text = {len(self.names) + at: np.where(codes < 0, codes, codes + shift) for at, codes in other.text.items()}
+        names, words = [*self.names, *other.names], self.words + other.words
+        return Grid(np.hstack([self.values, other.values]), names, self.rows, self.text | text, words)
 
     def filled(self, at: int) -> Array:
         numbers = ~np.isnan(self.values[:, at])

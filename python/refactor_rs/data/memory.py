@@ -37,7 +37,7 @@ def _numbers(data: Data) -> Grid:
     table = as_responses(data)
     grid = Grid(table.values, table.items, table.respondents)
     if isinstance(data, Responses):
-        grid.notes, grid.set_aside = list(data.notes), dict(data.set_aside)
+        grid.notes, grid.set_aside, grid.others = list(data.notes), dict(data.set_aside), data._others
     return grid
 
 

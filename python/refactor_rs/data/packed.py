@@ -102,7 +102,8 @@ class Packed:
         return self
 
 
-def pack(data: Data | Packed, runner: Runner) -> Packed:
+def pack(data: Data | Packed, runner: Runner, codes: bool = False) -> Packed:
+    """`codes` looks for missing codes even in `Responses`."""
     if isinstance(data, Packed):
         return data
     source = as_responses(data)
@@ -121,7 +122,7 @@ def pack(data: Data | Packed, runner: Runner) -> Packed:
         raise DataError("Every cell is missing. Check the columns chosen and the missing codes.")
     if not table.binary and high - low < _SMALLEST:
         raise DataError(f"The responses span only {high - low:g}. Rescale them to span at least {_SMALLEST:g}.")
-    if source is not data:
+    if codes or source is not data:
         _refuse_missing_codes(source, table)
     recoded = table.binary and low < high and (low, high) != (0, 1)
     notes = source.notes + ((f"Read {low:g} as 0 and {high:g} as 1.",) if recoded else ())

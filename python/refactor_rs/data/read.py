@@ -202,7 +202,8 @@ def _others(grid: Grid, reasons: dict[int, str]) -> Array:
 
 def _items(grid: Grid, reasons: dict[int, str], choices: _Choices) -> tuple[Grid, Array]:
     """The items as numbers, checked, and their positions among the table's columns."""
-    table, chosen = grid, {}
+    table, chosen, earlier = grid, {}, grid.others
+    grid = replace(grid, others=replace(grid, notes=[], others=None))
     if choices.items is not None:
         if not (chosen := select("items", choices.items, grid.names)):
             raise OptionError("items= (--items) is empty. Name at least one item.")
@@ -230,6 +231,7 @@ def _items(grid: Grid, reasons: dict[int, str], choices: _Choices) -> tuple[Grid
     _others(table, reasons)
     low, high = np.delete(low, list(unfit)), np.delete(high, list(unfit))
     grid, kept = grid.columns(_others(grid, unfit)), np.delete(kept, list(unfit))
+    grid = replace(grid, others=_beside(grid.others, sorted(reasons), earlier, choices.missing))
     check_values(
         grid.values, choices.scale, choices.missing, lambda cells: grid.named(np.flatnonzero(cells.any(0))), (low, high)
     )
@@ -246,6 +248,14 @@ def _items(grid: Grid, reasons: dict[int, str], choices: _Choices) -> tuple[Grid
             "respondent, item and response columns with long= (--long). Otherwise pass items= (--items)."
         )
     return grid, kept
+
+
+def _beside(table: Grid | None, aside: list[int], earlier: Grid | None, missing: list[Any]) -> Grid | None:
+    """The columns that are not items, after those that an earlier reading set aside."""
+    own = scoring.without_missing(table.columns(np.array(aside)), missing) if table and aside else None
+    if table is None or earlier is None or len(earlier.rows) != len(table.rows):
+        return own
+    return earlier if own is None else earlier.joined(own)
 
 
 def _check_scales(grid: Grid, kept: Array, names: Labels, *, chosen: bool) -> None:
@@ -295,7 +305,8 @@ def _scored(grid: Grid, choices: _Choices, reverse: list[int], unanswered: str) 
     recoded = values is not as_read or bool(choices.missing)
     if values.dtype not in (np.uint8, bool):
         values = values.astype(float, copy=False)
-    return Responses(values, grid.names, grid.rows, tuple(dict.fromkeys(grid.notes)), scale, grid.set_aside, recoded)
+    notes = tuple(dict.fromkeys(grid.notes))
+    return Responses(values, grid.names, grid.rows, notes, scale, grid.set_aside, recoded, grid.others)
 
 
 def audited(data: Data) -> Data:

@@ -16,6 +16,8 @@ from ..core.types import Array, Data, Labels
 if TYPE_CHECKING:
     import pandas as pd
 
+    from .grid import Grid
+
 
 @result
 class Responses(Result):
@@ -27,7 +29,7 @@ class Responses(Result):
         respondents: A label for each row, likewise.
         notes: What reading set aside or recoded.
         scale: The lowest and highest possible response, if they were declared.
-        set_aside: Each column that is not an item, with the reason.
+        set_aside: Each column that is not an item, with the reason. Models can still use it as a group or covariate.
         recoded: Whether reading changed any value, so that raw data are no longer on the same scale.
     """
 
@@ -38,6 +40,7 @@ class Responses(Result):
     scale: tuple[float, float] | None = None
     set_aside: dict[str, str] = field(default_factory=dict)
     recoded: bool = False
+    _others: Grid | None = None
 
     def __post_init__(self) -> None:
         values = _numeric(self.values, self.items, self.respondents)

@@ -1,7 +1,7 @@
 """Choosing columns by name, range, number or pattern."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from fnmatch import translate
 from typing import Any
 
@@ -11,6 +11,12 @@ from ..core.errors import OptionError, listed
 from ..core.options import suggestion
 from ..core.types import Array, Labels
 from .grid import short
+
+
+class UnknownColumnError(OptionError):
+    """Carries the columns that there are, for a caller that can say more."""
+
+    names: Sequence[str] = ()
 
 
 def as_list(value: Any) -> list[Any]:
@@ -48,10 +54,12 @@ def select(option: str, chosen: Any, names: Labels) -> dict[int, bool]:
         if len(parts := as_list(term)) > 1:
             return union(parts)
         unknown = next((part for part in term.split(":") if position(part) is None), term)
-        raise OptionError(
+        error = UnknownColumnError(
             f"In {option}= (--{option}), {unknown!r} matches no column.{suggestion(unknown, list(by_name)[:2000])} "
             f"The {len(names):,} columns are {listed(map(short, names), len(names))}."
         )
+        error.names = list(by_name)
+        raise error
 
     def union(terms: list[Any]) -> dict[int, bool]:
         found: dict[int, bool] = {}

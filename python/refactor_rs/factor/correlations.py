@@ -96,9 +96,9 @@ def correlations(data: Data, association: str, n: int | None, run: Runner) -> Co
     one_of("association", association, CORRELATIONS)
     if n is not None:
         return _given(data, whole("n", n, 3))
-    _refuse_matrix(data)
+    refuse_matrix(data)
     packed = pack(audited(data), run)
-    _refuse_matrix(packed.source)
+    refuse_matrix(packed.source)
     packed = packed.varying().require(3, 2, "Factor analysis")
     _check_size(packed.table.shape[1])
     measure = spec(association, packed)
@@ -117,7 +117,7 @@ def correlations(data: Data, association: str, n: int | None, run: Runner) -> Co
     return Correlations(found, len(packed.rows), packed.items, notes, packed, measure)
 
 
-def _refuse_matrix(data: Any) -> None:
+def refuse_matrix(data: Any) -> None:
     shape: Any = getattr(data, "shape", ())
     if len(shape) != 2 or shape[0] != shape[1] or (values := np.asarray(data)).dtype.kind != "f":
         return
@@ -126,6 +126,12 @@ def _refuse_matrix(data: Any) -> None:
 
 
 def _given(data: Any, n: int) -> Correlations:
+    given, items = checked_matrix(data)
+    return Correlations(_unit_diagonal(given), n, items)
+
+
+def checked_matrix(data: Any) -> tuple[Array, Labels]:
+    """A correlation or covariance matrix, and its labels."""
     table = as_responses(audited(data) if isinstance(data, (str, PathLike)) else data)
     given = table.values.astype(float)
     if given.shape[0] != given.shape[1] or len(given) < 2:
@@ -135,14 +141,14 @@ def _given(data: Any, n: int) -> Correlations:
     _check_size(len(given))
     faults = ~np.isfinite(given) | ~np.isclose(given, given.T, atol=1e-6) | np.diag(given.diagonal() <= 0)
     if not faults.any():
-        faults = np.abs(found := _unit_diagonal(given)) > 1 + 1e-6
+        faults = np.abs(_unit_diagonal(given)) > 1 + 1e-6
     if faults.any():
         row, column = np.argwhere(faults)[0].tolist()
         raise DataError(
             f"The matrix holds {given[row, column]:g} for {table.items[row]!r} with {table.items[column]!r}. "
             "Give a full, symmetric correlation or covariance matrix."
         )
-    return Correlations(found, n, table.items)
+    return (given + given.T) / 2, table.items
 
 
 def _unit_diagonal(covariance: Array) -> Array:

@@ -10,6 +10,7 @@ import numpy as np
 
 from .._kernels import Runner
 from ..core.errors import ConvergenceError, OptionError, RefactorError, listed
+from ..core.nested import p_value
 from ..core.options import one_of, resolve_seed, whole
 from ..core.threads import progress_bar, runner
 from ..core.types import Array, Data, Seed
@@ -17,7 +18,7 @@ from ..data.responses import Responses
 from .congruence import align
 from .correlations import Correlations, correlations
 from .extraction import LEAST_UNIQUENESS, METHODS, degrees_of_freedom, extract
-from .fit import LIKELIHOOD, adequacy_of, likelihood_indices, p_value
+from .fit import LIKELIHOOD, adequacy_of, likelihood_indices
 from .retention import parallel_analysis, suggested
 from .rotation import Rotated, rotate
 from .scores import Standardizer

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..core import text
 from ..core.errors import DataError
+from ..core.nested import p_value
 from ..core.results import Result, result
 from ..core.threads import runner
 from ..core.types import Array, Data, Labels
@@ -41,12 +42,6 @@ def likelihood_indices(matrix: Array, eigenvalues: Array, loadings: Array, n: in
 
 def _bartlett_factor(n: int, p: int) -> float:
     return n - 1 - (2 * p + 5) / 6
-
-
-def p_value(chisq: float, df: float) -> float:
-    from scipy.special import chdtrc
-
-    return float(chdtrc(df, chisq))
 
 
 @result

@@ -30,6 +30,8 @@ _CRITERIA = {
     "target_orthogonal": ("target", 0.0, False, 20),
 }
 ROTATIONS = ("none", *_CRITERIA, "promax", "promin")
+#: Those that minimise one function of the loadings alone.
+SMOOTH_ROTATIONS = tuple(name for name in _CRITERIA if "target" not in name)
 _PROMAX_POWER = 4
 
 
@@ -126,6 +128,23 @@ def _target(name: str, target: Any, shape: tuple[int, ...]) -> Array | None:
     return goal
 
 
+def _spec(name: str, factors: int, target: Array | None, epsilon: float) -> tuple[str, float, Array | None, bool]:
+    criterion, number, oblique, _ = _CRITERIA[name]
+    return (
+        criterion,
+        epsilon if criterion == "geomin" else factors / 2 if name == "equamax" else number,
+        target,
+        oblique,
+    )
+
+
+def stationarity(loadings: Array, phi: Array, name: str, epsilon: float) -> Array:
+    """The k(k − 1) numbers that are 0 when `loadings` and `phi` are in the named rotation (Jennrich, 1973)."""
+    spec = _spec(name, len(phi), None, epsilon)
+    turn, below = loadings.T @ _kernels.criterion_gradient(loadings, spec), np.tri(len(phi), k=-1, dtype=bool)
+    return (turn @ np.linalg.inv(phi))[below | below.T] if spec[3] else np.r_[(turn - turn.T)[below], phi[below]]
+
+
 class _Search:
     """Runs the kernel, and remembers how its last search went."""
 
@@ -134,9 +153,7 @@ class _Search:
         self.criterion, self.tally = np.nan, (0, 0)
 
     def best(self, loadings: Array, name: str, target: Array | None = None, epsilon: float = 0.01) -> Array:
-        criterion, number, oblique, starts = _CRITERIA[name]
-        number = epsilon if criterion == "geomin" else loadings.shape[1] / 2 if name == "equamax" else number
-        spec, starts = (criterion, number, target, oblique), self.starts or starts
+        spec, starts = _spec(name, loadings.shape[1], target, epsilon), self.starts or _CRITERIA[name][3]
         axes, self.criterion, converged, at_best = _kernels.rotate(loadings, spec, starts, self.seed, self.run)
         if not converged or not np.isfinite(self.criterion) or np.linalg.svd(axes, compute_uv=False)[-1] < 1e-3:
             raise ConvergenceError(

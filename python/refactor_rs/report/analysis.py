@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..association.names import AssociationLike, defaults
+from ..core import tables
 from ..core.results import FORMAT_VERSION, Result, plain, result
 from ..core.threads import runner
 from ..core.types import Array, Data, Seed
@@ -64,12 +65,12 @@ class Report(Result):
     @cached_property
     def items(self) -> pd.DataFrame:
         """A row for each item: difficulty, loading, held-out fit, and an action with its reason."""
-        return export.frame(self.item_columns)
+        return tables.frame(self.item_columns)
 
     @cached_property
     def scores(self) -> pd.DataFrame:
         """A row for each respondent, in the order of the data: score, error, rank interval and tier."""
-        return export.frame(self.score_columns)
+        return tables.frame(self.score_columns)
 
     def leaderboard(self, top: int | None = None) -> dict[str, Array]:
         """The score columns, best first."""

@@ -20,12 +20,6 @@ if TYPE_CHECKING:
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
-def frame(columns: dict[str, Array]) -> pd.DataFrame:
-    import pandas as pd
-
-    return pd.DataFrame(columns).infer_objects()
-
-
 def records(columns: dict[str, Array]) -> list[dict[str, Any]]:
     return [dict(zip(columns, row, strict=True)) for row in zip(*map(plain, columns.values()), strict=True)]
 
@@ -45,11 +39,15 @@ def csv_text(columns: dict[str, Array]) -> str:
     return out.getvalue()
 
 
+def write_columns(path: str | PathLike[str], columns: dict[str, Array]) -> None:
+    write(path, csv_text(columns), spreadsheet=True)
+
+
 def write_frame(path: str | PathLike[str], table: pd.DataFrame) -> None:
     columns = {
         str(name): np.where(column.isna(), np.array(None), column.to_numpy(object)) for name, column in table.items()
     }
-    write(path, csv_text(columns), spreadsheet=True)
+    write_columns(path, columns)
 
 
 def write(path: str | PathLike[str], content: str, spreadsheet: bool = False) -> None:

@@ -10,9 +10,9 @@ import numpy as np
 
 from ..core import text
 from ..core.errors import counted
+from ..core.tables import Table
 from ..factor.rotation import factor_names
 from . import export, page, plots
-from .wording import Table
 
 if TYPE_CHECKING:
     from ..factor.retention import Retention

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ..core import text
+from ..core.tables import Table
 from . import wording
 
 if TYPE_CHECKING:
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 _LONGEST_TABLE = 100
 
 
-def _table(table: wording.Table) -> str:
+def _table(table: Table) -> str:
     rows = (
         [text.printable(cell, 48) if at in table.left else cell for at, cell in enumerate(row)] for row in table.rows
     )

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..core import text
 from ..core.errors import counted
+from ..core.tables import Table
 from ..core.types import Array
 from ..recovery.results import labelled_baselines
 from ..scoring.advice import rounded_down
@@ -20,13 +21,6 @@ if TYPE_CHECKING:
 
 HIGH_ECV = 0.7
 _CLEAR_GAIN = 0.02
-
-
-class Table(NamedTuple):
-    header: Sequence[str]
-    rows: list[list[object]]
-    #: The columns that hold text.
-    left: Sequence[int] = (0,)
 
 
 def associations(report: Report) -> Table:

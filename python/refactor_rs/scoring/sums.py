@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..association.names import MOST_CATEGORIES
+from ..core import tables
 from ..core.errors import DataError, RefactorError
 from ..core.options import one_of, resolve_seed
 from ..core.results import Result, result
@@ -120,9 +121,7 @@ class SumScores(Result):
     @cached_property
     def table(self) -> pd.DataFrame:
         """A row for each respondent: the sums, and the ORION scores with their errors."""
-        from ..report import export
-
-        return export.frame(self._columns())
+        return tables.frame(self._columns())
 
     def _columns(self) -> dict[str, Array]:
         blocks = [("{}_sum", self.diana.names, self.scores)]
@@ -142,9 +141,9 @@ class SumScores(Result):
 
     def to_html(self, path: str | PathLike[str] | None = None, title: str = "Are sum scores good enough?") -> str:
         """One self-contained page, written to `path` if that is given. Needs the `report` extra."""
-        from ..report import export, page, wording
+        from ..report import export, page
 
-        html = page.filled("scores.html", title, found=self, advice=advice, Table=wording.Table)
+        html = page.filled("scores.html", title, found=self, advice=advice, Table=tables.Table)
         if path is not None:
             export.write(path, html)
         return html

@@ -1,0 +1,58 @@
+"""Confirmatory models against lavaan and semopy."""
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import refactor_rs as rf
+from harness import heading, in_r, timed, versus
+from refactor_rs.structural.syntax import parse
+
+
+def model_of(names, factors):
+    return "\n".join(f"f{at} =~ {' + '.join(own)}" for at, own in enumerate(np.array_split(names, factors)))
+
+
+def ours(model, frame, **options):
+    """From the text to the estimates, their errors and the fit measures."""
+    parse.cache_clear()
+    fit = rf.cfa(model, frame, **options).fit
+    return fit.get("chisq.scaled", fit["chisq"])
+
+
+def with_semopy(model, frame, errors):
+    import semopy
+
+    fitted = semopy.Model(model)
+    found = fitted.fit(frame)
+    if errors:
+        fitted.inspect()
+    return found.fun * len(frame)
+
+
+def structural():
+    heading("Confirmatory models")
+    tests = pd.read_csv(Path(__file__).parents[1] / "tests/data/holzinger_swineford.csv").filter(regex=r"^x\d")
+    bfi = rf.example("bfi").to_frame()
+    loadings = np.eye(10)[np.arange(100) // 10] * np.random.default_rng(0).uniform(0.5, 0.8, (100, 1))
+    long = pd.DataFrame(rf.simulate.factor(loadings, 1000, phi=0.3).values.round(4)).add_prefix("x")
+    graded = long.apply(np.digitize, bins=[-1.2, -0.4, 0.4, 1.2])
+    work = [
+        ("Holzinger-Swineford, ML", tests, 3, {}, 10),
+        ("bfi, ML", bfi.dropna(), 5, {}, 10),
+        ("1,000 × 100, ML", long, 10, {}, 10),
+        ("bfi, MLR", bfi.dropna(), 5, {"estimator": "MLR"}, 10),
+        ("bfi, FIML", bfi, 5, {"missing": "ml", "std.lv": True}, 10),
+        ("bfi, WLSMV", bfi.dropna(), 5, {"ordered": True, "std.lv": True}, 20),
+        ("1,000 × 100, WLSMV", graded, 10, {"ordered": True}, 20),
+    ]
+    for name, frame, factors, options, target in work:
+        model = model_of(frame.columns, factors)
+        own = timed(partial(ours, model, frame, **options))
+        settings = {"model": model, "names": list(frame.columns), "options": options}
+        versus(name, "lavaan", in_r("cfa", frame.to_numpy(), settings, "structural.R"), own, target, 0.01)
+        if not options:
+            # semopy stops early, so its statistic is a little high.
+            versus(name, "semopy, with errors", timed(partial(with_semopy, model, frame, True)), own, 3, 1)
+            versus(name, "semopy, estimates only", timed(partial(with_semopy, model, frame, False)), own, 3, 1)

@@ -1,0 +1,82 @@
+"""`refactor-rs cfa`."""
+
+import argparse
+import json
+from pathlib import Path
+
+from ..core import tables
+from ..core.errors import OptionError
+from ..core.results import plain
+from ..report import export
+from ..structural import variables
+from ..structural.api import cfa, growth
+from ..structural.comparison import invariance
+from ..structural.settings import ESTIMATORS
+from ..structural.syntax import parse
+from . import outputs, reading
+
+NAME = "cfa"
+HELP = "Test a factor, path or growth model that is written in lavaan's syntax."
+_PASSED = ("estimator", "group", "group_partial", "std_lv", "orthogonal", "parameterization", "n", "resamples", "seed")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    reading.add_arguments(parser)
+    model = parser.add_argument_group("model")
+    model.add_argument(
+        "--model", required=True, help="a file with the model, or its text: 'a =~ x1+x2+x3; b =~ y1+y2+y3'"
+    )
+    model.add_argument("--estimator", type=str.upper, choices=ESTIMATORS, help="default: ML, or WLSMV with --ordered")
+    model.add_argument(
+        "--ordered", nargs="?", const=True, metavar="ITEMS", help="the ordinal items; alone, all of them"
+    )
+    model.add_argument("--gaps", choices=("listwise", "fiml", "pairwise"), help="how to fit rows with missing values")
+    model.add_argument("--group", metavar="COLUMN", help="fit each group; without --group-equal, also test invariance")
+    model.add_argument("--group-equal", metavar="KINDS", help="what the groups share: loadings,intercepts")
+    model.add_argument("--group-partial", action="append", metavar="PARAMETER", help="one left free: 'x3 ~ 1'")
+    model.add_argument("--std-lv", action="store_true", help="fix the factors' variances, not their first loadings")
+    model.add_argument("--orthogonal", action="store_true", help="uncorrelated factors")
+    model.add_argument("--growth", action="store_true", help="item intercepts 0 and free factor means")
+    model.add_argument("--parameterization", choices=("delta", "theta"))
+    model.add_argument("--n", type=int, help="the file is a covariance matrix of this many respondents")
+    model.add_argument("--resamples", type=int, default=0, help="bootstrap resamples, for errors and intervals")
+    model.add_argument("--cutoffs", action="store_true", help="simulate fit cutoffs for this model")
+    output = outputs.add_arguments(parser)
+    output.add_argument("--parameters", metavar="PATH", help="write the estimates as CSV")
+    output.add_argument("--scores", metavar="PATH", help="write the respondents' factor scores as CSV")
+
+
+def _model_text(given: str) -> str:
+    if "~" in given.lstrip("~") and (len(given) > 200 or not Path(given).is_file()):
+        return given
+    try:
+        return Path(given).read_text("utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        raise OptionError(f"Cannot read --model {given}: {error}. Give a UTF-8 file, or the model's text.") from None
+
+
+def run(options: argparse.Namespace) -> None:
+    model = _model_text(options.model)
+    paths = {"--html": options.html, "--parameters": options.parameters, "--scores": options.scores}
+    outputs.check(paths, [options.file, None if model is options.model else options.model])
+    if options.n is not None:
+        data = reading.load(options, items="*")
+    else:
+        data = variables.read_for(parse(model), lambda items: reading.load(options, items=items))
+    chosen = {name: getattr(options, name) for name in _PASSED} | {"ordered": options.ordered, "missing": options.gaps}
+    fit = (growth if options.growth else cfa)(model, data, group_equal=options.group_equal, **chosen)
+    extras: dict[str, tables.Tabular] = {"cutoffs": fit.cutoffs(seed=options.seed)} if options.cutoffs else {}
+    if options.group and fit.latent and fit.admissible and not (options.group_equal or options.growth):
+        extras["invariance"] = invariance(model, data, **chosen | {"resamples": 0})
+    scores = dict(zip(fit.latent, fit.scores().T, strict=True)) if options.scores else {}
+    if options.parameters:
+        export.write_columns(options.parameters, fit.columns)
+    if options.scores:
+        export.write_columns(options.scores, {"respondent": tables.labels(data.respondents), **scores})
+    if options.html:
+        fit.to_html(options.html, outputs.title("Confirmatory model", options))
+    if options.json:
+        print(json.dumps(fit.to_dict() | plain(extras)))
+        return
+    print(fit, *(f"{name.capitalize()}\n{table}" for name, table in extras.items()), sep="\n\n")
+    print("\nNext: --cutoffs to judge the fit indices, --group to test invariance, or --scores to save factor scores.")

@@ -1,0 +1,109 @@
+"""Columns by name, for models that use more of a table than its items."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..core.errors import DataError, OptionError, listed
+from ..core.options import suggestion
+from ..core.types import Array, Data, Labels
+from .grid import Grid, plain, short
+from .memory import from_memory
+from .responses import Responses
+
+_LARGEST = 1e60
+
+
+class Columns:
+    """A frame, an array, or `Responses` with the columns that reading set aside."""
+
+    def __init__(self, data: Data) -> None:
+        self._frame = data if hasattr(data, "iloc") and data.ndim == 2 else None
+        if self._frame is None:
+            grid = from_memory(data)
+            self._grids = [grid] if grid.others is None else [grid, grid.others]
+            labels, rows = [name for own in self._grids for name in own.names], grid.rows
+        else:
+            labels, index = data.columns.tolist(), data.index
+            rows = range(index.start, index.stop, index.step) if hasattr(index, "step") else index.tolist()
+        self.names = list(map(str, labels))
+        self.rows: Labels = rows
+        # A column that is no item may still be used here, so notes on such columns would mislead.
+        notes = data.notes if isinstance(data, Responses) else ()
+        self.notes = tuple(note for note in notes if not note.startswith("Set aside '"))
+        #: The columns read so far that are ordered categories.
+        self.ordered: set[str] = set()
+
+    def _place(self, name: str) -> int:
+        if (count := self.names.count(name)) > 1:
+            raise DataError(f"{count} columns are called {name!r}. Rename all but one.")
+        if not count:
+            near = suggestion(name, self.names[:2000]) or f" The columns: {listed(self.names, len(self.names))}."
+            raise OptionError(f"There is no column {name!r}.{near}")
+        return self.names.index(name)
+
+    def _grid(self, at: int) -> tuple[Grid, int]:
+        if self._frame is not None:
+            return from_memory(self._frame.iloc[:, [at]].reset_index(drop=True)), 0
+        width = len(self._grids[0].names)
+        return (self._grids[0], at) if at < width else (self._grids[1], at - width)
+
+    def numbers(self, names: Sequence[str]) -> Array:
+        """Rows by `names`, with NaN for a gap. Ordered categories count from 0."""
+        places = [self._place(name) for name in names]
+        part = None if self._frame is None else self._frame.take(places, axis=1)
+        if part is not None and all(dtype.kind in "biuf" for dtype in part.dtypes.tolist()):
+            values: Array = part.to_numpy(float, na_value=np.nan)
+        else:
+            values = np.array([self._number(name, at) for name, at in zip(names, places, strict=True)], float).T
+        if (huge := np.abs(values) > _LARGEST).any():
+            row, at = np.argwhere(huge)[0].tolist()
+            raise DataError(
+                f"{names[at]!r} holds {values[row, at]} for respondent {self.rows[row]!r}. Use NaN for a missing value."
+            )
+        return values
+
+    def _number(self, name: str, at: int) -> Array:
+        if self._frame is not None and getattr((series := self._frame.iloc[:, at]).dtype, "ordered", False):
+            self.ordered.add(name)
+            return np.where(series.isna(), np.nan, series.cat.codes)
+        grid, at = self._grid(at)
+        if at in grid.text and (words := (grid.text[at] >= 0) & np.isnan(grid.values[:, at])).any():
+            row = int(words.argmax())
+            raise DataError(
+                f"{name!r} holds {short(grid.words[grid.text[at][row]])!r} for respondent {self.rows[row]!r}, which is "
+                "not a number. Code it as numbers (0 and 1 for two kinds), or read the items with labels= (--labels)."
+            )
+        return grid.values[:, at]
+
+    def labels(self, name: str) -> list[Any]:
+        """A column as written, with "" for a blank."""
+        grid, at = self._grid(self._place(name))
+        return (
+            grid.labels(at)
+            if at in grid.text
+            else ["" if own != own else plain(own) for own in grid.values[:, at].tolist()]
+        )
+
+
+def groups_of(columns: Columns, group: Any, most: int) -> tuple[Array, tuple[Any, ...]]:
+    """Each row's group by first appearance, or -1 for a blank. `group` is a column, or a label for each row."""
+    if group is None:
+        return np.zeros(len(columns.rows), int), ()
+    if np.ndim(group) == 0:
+        labels = columns.labels(str(group))
+    elif np.shape(group) == (len(columns.rows),):
+        labels = Columns({"group": np.asarray(group)}).labels("group")
+    else:
+        raise OptionError(
+            f"group has shape {np.shape(group)}. Name a column, or give a label for each of {len(columns.rows):,} rows."
+        )
+    numbers = {label: at for at, label in enumerate(label for label in dict.fromkeys(labels) if label != "")}
+    if not 2 <= len(numbers) <= most:
+        raise DataError(
+            f"The group has {len(numbers):,} values ({listed(numbers, len(numbers), 4)}). Give one with 2 to {most}."
+        )
+    return np.array([numbers.get(label, -1) for label in labels]), tuple(numbers)

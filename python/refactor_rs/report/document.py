@@ -1,0 +1,67 @@
+"""A result described once, as blocks, and shown as text or as a page."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from os import PathLike
+from typing import Any, NamedTuple, TypeAlias
+
+from ..core import text
+from ..core.tables import Table
+from . import export, page
+
+
+class Lead(NamedTuple):
+    """The finding. `tone` is "good", "mixed", "bad" or empty."""
+
+    words: str
+    tone: str = ""
+
+
+class Heading(NamedTuple):
+    words: str
+
+
+class Notes(NamedTuple):
+    lines: Iterable[str]
+
+
+class Code(NamedTuple):
+    words: str
+
+
+class Picture(NamedTuple):
+    """Only the page shows it."""
+
+    plot: Callable[..., Any]
+    source: Any
+    size: tuple[float, float]
+    alt: str
+
+
+Block: TypeAlias = str | Lead | Heading | Notes | Code | Picture | Table
+_LONGEST_TEXT, _LONGEST_PAGE = 100, 2000
+
+
+def as_text(blocks: Iterable[Block]) -> str:
+    out = ""
+    for block in blocks:
+        if isinstance(block, Heading):
+            out += f"\n{block.words}\n"
+        elif isinstance(block, Table):
+            out += f"{block.as_text(_LONGEST_TEXT)}\n"
+        elif isinstance(block, Notes):
+            out += "".join(f"{text.paragraph(text.printable(line, 2000), '- ')}\n" for line in block.lines)
+        elif isinstance(block, Code):
+            out += "".join(f"  {text.printable(line, 100_000)}\n" for line in block.words.splitlines())
+        elif not isinstance(block, Picture):
+            out += f"{text.paragraph(text.printable(block if isinstance(block, str) else block.words, 4000))}\n"
+    return out.strip("\n")
+
+
+def as_page(blocks: Iterable[Block], title: str, path: str | PathLike[str] | None) -> str:
+    named = [(type(block).__name__, block) for block in blocks]
+    content = page.filled("document.html", title, blocks=named, drawn=page.drawn, longest=_LONGEST_PAGE)
+    if path is not None:
+        export.write(path, content)
+    return content

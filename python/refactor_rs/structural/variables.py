@@ -1,0 +1,190 @@
+"""The columns that a model names, from responses or from a covariance matrix."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..association.names import MOST_CATEGORIES
+from ..core.arrays import real
+from ..core.errors import DataError, OptionError, SizeError, listed
+from ..core.options import suggestion, whole
+from ..core.threads import INLINE
+from ..core.types import Array, Data, Labels
+from ..data.columns import Columns, groups_of
+from ..data.packed import pack
+from ..data.read import read
+from ..data.responses import Responses
+from ..data.selection import UnknownColumnError, as_list
+from ..factor.correlations import checked_matrix, refuse_matrix
+from .settings import Settings
+from .syntax import Syntax
+
+MOST_VARIABLES = 1000
+_MOST_GROUPS = 200
+_FEW_CATEGORIES = 11
+
+
+class Cases(NamedTuple):
+    #: Respondents by the model's observed variables.
+    values: Array
+    respondents: Labels
+    #: Each row's group from 0, or -1 if it has none.
+    membership: Array
+    groups: tuple[Any, ...]
+    ordered: Array
+    notes: tuple[str, ...]
+
+
+class Summary(NamedTuple):
+    """A group that is known by its moments. The covariances have the divisor n − 1."""
+
+    covariance: Array
+    mean: Array | None
+    n: int
+
+
+def items_of(syntax: Syntax) -> list[str]:
+    """The variables to read as responses. The others are covariates, which may be on any scale."""
+    return [name for name in syntax.observed if name in syntax.names("=~", 1)] or list(syntax.observed)[:1]
+
+
+def _check_names(syntax: Syntax, names: Sequence[str]) -> None:
+    if len(syntax.observed) + len(syntax.latent) > MOST_VARIABLES:
+        raise SizeError(
+            f"The model has over {MOST_VARIABLES:,} variables, which is the limit. For long tests use rf.irt()."
+        )
+    if not syntax.observed:
+        raise syntax.error(syntax.terms[0].rhs, "The model has no observed variable. Name the items after =~.")
+    known = set(names)
+    for name, token in syntax.observed.items():
+        if name not in known:
+            near = suggestion(name, [*names[:2000], *syntax.latent]) or f" The columns: {listed(names, len(names))}."
+            raise syntax.error(token, f"{name!r} is neither a column nor a factor.{near}")
+
+
+def read_for(syntax: Syntax, reader: Callable[[list[str]], Responses]) -> Responses:
+    """Reads the model's items. If one is not in the file, the error points into the model."""
+    try:
+        return reader(items_of(syntax))
+    except UnknownColumnError as error:
+        _check_names(syntax, error.names)
+        raise
+
+
+def _columns(syntax: Syntax, data: Data) -> Columns:
+    if isinstance(data, str) or hasattr(data, "__fspath__"):
+        data = read_for(syntax, partial(read, data))
+    refuse_matrix(data)
+    _check_names(syntax, (columns := Columns(data)).names)
+    return columns
+
+
+def _values(syntax: Syntax, columns: Columns, data: Data) -> Array:
+    values, items = columns.numbers(list(syntax.observed)), items_of(syntax)
+    if not isinstance(data, Responses):
+        pack(Responses(values[:, : len(items)], items), INLINE, codes=True)
+    return values
+
+
+def cases(syntax: Syntax, data: Data, settings: Settings) -> Cases:
+    values = _values(syntax, columns := _columns(syntax, data), data)
+    membership, groups = groups_of(columns, settings.group, _MOST_GROUPS)
+    ordered, notes = _ordered(syntax, values, settings, columns)
+    return Cases(values, columns.rows, membership, groups, ordered, (*columns.notes, *notes))
+
+
+def _ordered(syntax: Syntax, values: Array, settings: Settings, columns: Columns) -> tuple[Array, list[str]]:
+    names, given, notes = list(syntax.observed), settings.ordered, []
+    outcomes = [name for name in names if name not in syntax.exogenous]
+
+    def few_categories(name: str, most: int) -> bool:
+        column = values[:, names.index(name)]
+        return len(np.unique(column[~np.isnan(column)])) <= most
+
+    if given is None:
+        chosen = [name for name in outcomes if name in columns.ordered]
+        if not chosen and settings.estimator in ("WLSMV", "ULSMV", "DWLS"):
+            chosen = [name for name in outcomes if few_categories(name, _FEW_CATEGORIES)]
+        elif settings.estimator and not settings.least_squares:
+            chosen = []
+        notes = [f"Took as ordered: {listed(chosen, len(chosen))}. ordered= changes that."] * bool(chosen)
+    elif isinstance(given, bool | np.bool_):
+        chosen = outcomes * bool(given)
+    else:
+        chosen = [str(name) for name in as_list(given)]
+        if unknown := [name for name in chosen if name not in columns.names]:
+            raise OptionError(f"ordered names {unknown[0]!r}, which is not a column.{suggestion(unknown[0], names)}")
+    chosen = [name for name in outcomes if name in chosen or name in syntax.names("|", 0)]
+    if many := [name for name in chosen if not few_categories(name, MOST_CATEGORIES)]:
+        raise DataError(
+            f"{listed(many, len(many))} cannot be ordered, having over {MOST_CATEGORIES} distinct values. "
+            "Name only the ordinal items in ordered=."
+        )
+    return np.array([name in chosen for name in names]), notes
+
+
+def summaries(syntax: Syntax, matrices: Any, n: Any, means: Any) -> tuple[list[Summary], tuple[Any, ...]]:
+    """One group for a matrix, and several for a list or dict of them."""
+    if np.ndim(n) == 0:
+        return [_summary(syntax, matrices, n, means)], ()
+    labels = tuple(matrices) if isinstance(matrices, Mapping) else tuple(range(1, len(n) + 1))
+    parts = [
+        list(own.values() if isinstance(own, Mapping) else own)
+        for own in (matrices, n, [None] * len(n) if means is None else means)
+    ]
+    if len(set(map(len, parts))) > 1:
+        raise OptionError(
+            f"There are {len(n)} sample sizes. Give as many covariance matrices, and as many means or none."
+        )
+    return [_summary(syntax, *own) for own in zip(*parts, strict=True)], labels
+
+
+def _summary(syntax: Syntax, matrix: Any, n: Any, mean: Any) -> Summary:
+    covariance, labels = checked_matrix(matrix)
+    # An unlabelled matrix of the right size is taken to be in the model's order.
+    unlabelled = isinstance(labels, range) and len(labels) == len(syntax.observed)
+    names = (
+        list(syntax.observed) if unlabelled and not any(map(str.isdecimal, syntax.observed)) else list(map(str, labels))
+    )
+    _check_names(syntax, names)
+    places = [names.index(name) for name in syntax.observed]
+    if mean is not None:
+        if hasattr(mean, "keys") and set(names) <= set(mean.keys()):
+            mean = [mean[name] for name in names]
+        if (mean := real("sample_mean", mean)).shape != (len(names),) or not np.isfinite(mean).all():
+            raise DataError(
+                f"sample_mean has shape {mean.shape}, or a gap. Give a number for each of {len(names)} variables."
+            )
+        mean = mean[places]
+    return Summary(covariance[np.ix_(places, places)], mean, whole("n", n, 3))
+
+
+def like(fitted: Cases, syntax: Syntax, data: Data, settings: Settings) -> Cases:
+    """New respondents, in the groups of `fitted`."""
+    columns = _columns(syntax, data)
+    if fitted.groups and np.ndim(settings.group):
+        raise OptionError("The model's groups were given row by row. To score new data, fit it with a column's name.")
+    labels = columns.labels(str(settings.group)) if fitted.groups else [None] * len(columns.rows)
+    numbers = {"": -1} | {label: at for at, label in enumerate(fitted.groups or (None,))}
+    if unknown := [label for label in dict.fromkeys(labels) if label not in numbers]:
+        raise DataError(f"The group {unknown[0]!r} was not in the fitted data. Leave its respondents out.")
+    membership = np.array([numbers[label] for label in labels])
+    return fitted._replace(values=_values(syntax, columns, data), respondents=columns.rows, membership=membership)
+
+
+def as_codes(given: Cases, categories: Sequence[Array], names: Sequence[str]) -> Array:
+    """Ordinal columns as positions among their fitted `categories`. A category that the fit lost joins the next."""
+    values = given.values.copy()
+    for name, column, known in zip(names, values.T, categories, strict=True):
+        if len(known):
+            seen = ~np.isnan(column)
+            if len(odd := column[seen & ((column < known[0] - 1) | (column > known[-1] + 1))]):
+                raise DataError(
+                    f"{name!r} holds {odd[0]:g}, but was fitted from {known[0]:g} to {known[-1]:g}. Recode it."
+                )
+            column[seen] = np.minimum(np.searchsorted(known, column[seen]), len(known) - 1)
+    return values

@@ -1,0 +1,205 @@
+"""Structural models: faults, units, resampling, cutoffs, hypotheses, and the command."""
+
+import json
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+import refactor_rs as rf
+from refactor_rs.cli import main
+from refactor_rs.structural.hypotheses import level_probabilities
+from support import frame, path_of
+
+DATA = frame("holzinger_swineford.csv")
+THREE = "visual =~ x1 + x2 + x3\ntextual =~ x4 + x5 + x6\nspeed =~ x7 + x8 + x9"
+MEDIATION = "x2 ~ a*x1\nx3 ~ c*x1 + b*x2\nindirect := a*b"
+
+
+@pytest.mark.parametrize(
+    ("model", "named"),
+    [
+        ("f =~ x1 + x2", "'f =~ x2'.*4 free parameters for 3"),
+        (
+            "f =~ NA*x1 + x2 + x3 + x4; g =~ x7 + x8 + x9",
+            "'f =~ x1', 'f =~ x2', 'f =~ x3', 'f =~ x4', 'f ~~ f', 'f ~~ g'\\.",
+        ),
+        ("f =~ x1 + x2; g =~ x4 + x5 + x6; f ~~ 0*g", "'f =~ x2', 'x1 ~~ x1', 'x2 ~~ x2', 'f ~~ f'\\."),
+    ],
+)
+def test_an_unidentified_model_names_its_parameters(model, named):
+    with pytest.raises(rf.ModelError, match=f"not identified.*{named}"):
+        rf.cfa(model, DATA)
+
+
+def test_inadmissible_estimates_are_plain():
+    heywood = rf.cfa("f =~ a + b + c", [[1, 0.8, 0.8], [0.8, 1, 0.5], [0.8, 0.5, 1]], n=200)
+    assert heywood.converged
+    assert heywood.columns["std_all"][0] ** 2 == pytest.approx(1.28)
+    assert "Negative variance" in heywood.problems[0]
+    assert "DO NOT TRUST" in str(heywood)
+    matrix = np.kron([[0.3, 0.4], [0.4, 0.3]], np.ones((3, 3))) + 0.7 * np.eye(6)
+    assert "covariances of 'f', 'g' are impossible" in rf.cfa("f =~ a+b+c; g =~ d+e+h", matrix, n=200).problems[0]
+
+
+def test_a_model_with_no_optimum_says_so():
+    fit = rf.cfa("f =~ a + b + c", [[1, 0.5, 0.5], [0.5, 1, 0], [0.5, 0, 1]], n=200)
+    assert not fit.admissible
+    assert np.isnan(fit.columns["se"][fit.columns["free"]]).all()
+    with pytest.raises(rf.ConvergenceError):
+        fit.modification_indices()
+
+
+@pytest.mark.parametrize("options", [{}, {"estimator": "MLR"}, {"missing": "fiml"}, {"group": "school"}])
+def test_units_and_origins_do_not_matter(options):
+    data = DATA.assign(x2=DATA.x2.mask(DATA.index % 9 == 0))
+    moved = data.assign(x1=data.x1 * 1e4 + 1e7, x5=data.x5 * 1e-4, x9=data.x9 * -30)
+    plain, other = (rf.cfa(THREE, own, **options) for own in (data, moved))
+    assert other.fit["chisq"] == pytest.approx(plain.fit["chisq"], rel=1e-6)
+    assert np.abs(other.columns["std_all"][:9]) == pytest.approx(plain.columns["std_all"][:9], abs=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_a_weak_marker_reaches_the_same_optimum(seed):
+    loadings = np.kron(np.eye(3), [[0.08], [0.7], [-0.6], [0.5], [0.7]])
+    data = pd.DataFrame(rf.simulate.factor(loadings, 150, phi=0.5, seed=seed).values).add_prefix("x")
+    model = "\n".join(f"f{at} =~ {' + '.join(data.columns[5 * at : 5 * at + 5])}" for at in range(3))
+    assert rf.cfa(model, data).fit["chisq"] == pytest.approx(rf.cfa(model, data, std_lv=True).fit["chisq"], abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        (lambda data: data.assign(x2=3), {}, "'x2' does not vary"),
+        (lambda data: data.assign(x2=data.x1), {}, "'x1', 'x2' duplicate"),
+        (lambda data: data.assign(x2=np.inf), {}, "'x2' holds inf"),
+        (lambda data: data.assign(x2=data.school), {}, "'x2' holds 'Pasteur'"),
+        (lambda data: data.assign(x2=np.nan), {}, "0 usable respondents.*missing='fiml'"),
+        (lambda data: data[:8], {}, "more respondents than variables"),
+        (lambda data: data.filter(regex="^x").cov(), {}, "pass its n"),
+        (lambda data: data.round().assign(x2=[-99, 1, 2, 3, 4, 5, 6] * 43), {}, "-99"),
+        (lambda data: data, {"group": "shool"}, "Did you mean 'school'"),
+        (lambda data: data, {"stdlv": True}, "Did you mean 'std_lv'"),
+        (lambda data: data, {"cluster": "school"}, "cluster= is not supported"),
+        (lambda data: data, {"ordered": True}, "cannot be ordered"),
+        (lambda data: data, {"estimator": "MLM", "missing": "fiml"}, "MLR"),
+        (lambda data: data, {"group_equal": "loadings"}, "two or more groups"),
+        (lambda data: data, {"group": "school", "group_equal": "loadings", "group_partial": "visual =~ x4"}, "not in"),
+    ],
+)
+def test_bad_input_is_named(change, options, message):
+    with pytest.raises(rf.RefactorError, match=message):
+        rf.cfa(THREE, change(DATA), **options)
+
+
+def test_every_form_of_data_gives_one_fit():
+    import polars as pl
+
+    path, wanted = path_of("holzinger_swineford.csv"), rf.cfa(THREE, DATA, group="school")
+    for data in (path, rf.read(path, items="x*"), pl.from_pandas(DATA), DATA.convert_dtypes()):
+        assert rf.cfa(THREE, data, group="school").fit == pytest.approx(wanted.fit)
+    parts = dict(list(DATA.filter(regex="^x").groupby(DATA.school, sort=False)))
+    moments = {name: [getattr(part, name)() for part in parts.values()] for name in ("cov", "mean")}
+    given = rf.cfa(THREE, sample_cov=moments["cov"], sample_mean=moments["mean"], sample_nobs=list(wanted.sizes))
+    assert given.fit == pytest.approx(wanted.fit)
+    assert pickle.loads(pickle.dumps(wanted)).refit(DATA).fit == wanted.fit
+    assert json.loads(json.dumps(wanted.to_dict(), allow_nan=False))["fit"]["df"] == 48
+
+
+def test_pairs_that_nobody_has_cost_degrees_of_freedom():
+    data = DATA.assign(x1=DATA.x1.mask(DATA.index % 2 == 0), x9=DATA.x9.mask(DATA.index % 2 == 1))
+    fit = rf.cfa(THREE, data, estimator="MLR", missing="fiml")
+    assert (fit.fit["df"], fit.admissible) == (23, True)
+    assert 0.7 < fit.fit["chisq.scaling.factor"] < 1.3
+    assert np.isnan(fit.residuals().loc["x1", "x9"])
+
+
+def test_mixed_items_have_honest_errors():
+    loadings, estimates, errors, rejected = np.full((6, 1), 0.7), [], [], []
+    for seed in range(300):
+        values = rf.simulate.factor(loadings, 400, seed=seed).values
+        values[:, :3] = np.digitize(values[:, :3], [-0.5, 0.8])
+        fit = rf.cfa("f =~ `0` + `1` + `2` + `3` + `4` + `5`", values, ordered=[0, 1, 2], std_lv=True)
+        estimates.append(fit.columns["est"][:6])
+        errors.append(fit.columns["se"][:6])
+        rejected.append(fit.fit["pvalue.scaled"] < 0.05)
+    assert np.mean(errors, axis=0) == pytest.approx(np.std(estimates, axis=0), rel=0.13)
+    assert 0.02 <= np.mean(rejected) <= 0.09
+
+
+def test_the_bootstrap_agrees_with_the_sandwich():
+    drawn = rf.sem(MEDIATION, DATA, se="bootstrap", bootstrap=600)
+    assert drawn.columns["se"] == pytest.approx(rf.sem(MEDIATION, DATA, estimator="MLR").columns["se"], rel=0.12)
+    indirect = drawn.parameters.iloc[-1]
+    assert indirect.ci_upper - indirect.est > indirect.est - indirect.ci_lower > 0
+    assert rf.sem(MEDIATION, DATA, resamples=600, threads=1).to_dict() == drawn.to_dict()
+
+
+def test_scores_use_what_each_respondent_answered():
+    data = DATA.assign(x1=DATA.x1.mask(DATA.index < 2))
+    data.loc[0, "x1":"x9"] = np.nan
+    fit = rf.cfa(THREE, data)
+    scores = fit.scores()
+    assert np.isnan(scores[0]).all()
+    assert np.isfinite(scores[1:]).all()
+    assert fit.scores(data[5:9]) == pytest.approx(scores[5:9])
+    bfi = rf.example("bfi")
+    graded, plain = (rf.cfa("N =~ N1 + N2 + N3 + N4 + N5", bfi, ordered=own).scores()[:, 0] for own in (True, False))
+    assert np.corrcoef(graded, plain)[0, 1] > 0.98
+
+
+def test_invariance_and_refused_comparisons():
+    steps = rf.invariance(THREE, DATA, "school").table
+    assert steps.chisq_diff[1:].tolist() == pytest.approx([8.1922, 40.0593], abs=1e-3)
+    with pytest.raises(rf.OptionError, match="different numbers of respondents"):
+        rf.anova(rf.cfa(THREE, DATA), rf.cfa(THREE, DATA[1:]))
+    assert "not nested" in str(rf.anova(rf.cfa(THREE + "; x1 ~~ x2", DATA), rf.cfa(THREE + "; x7 ~~ x8", DATA)))
+
+
+def test_dynamic_cutoffs_follow_the_chi_square_and_grow_with_the_flaw():
+    from scipy.stats import chi2
+
+    table = rf.cfa(THREE, DATA).cutoffs(2000).table
+    assert table.rmsea[0] == pytest.approx(((chi2.ppf(0.95, 24) - 24) / (24 * 301)) ** 0.5, abs=0.003)
+    assert table.adds.str[-2:].tolist()[1:] == ["x2", "x7"]
+    assert table.rmsea.is_monotonic_increasing
+    assert table.cfi.is_monotonic_decreasing
+    one = rf.cfa("N =~ N1 + N2 + N3 + N4 + N5", rf.example("bfi").to_frame()[:500], ordered=True)
+    rising = one.parameters[:5].sort_values("std_all").rhs.tolist()
+    assert one.cutoffs(50).table.adds.tolist() == ["nothing", " ~~ ".join(rising[:2]), " ~~ ".join(rising[2:4])]
+
+
+def test_gorica():
+    found = rf.gorica({"a": 3, "b": 2, "c": 1}, "a > b > c", np.eye(3)).table
+    assert found.penalty.tolist() == pytest.approx([11 / 6, 8 / 3])
+    assert found.loglik[0] - found.loglik[1] == pytest.approx(0.25)
+    several = rf.gorica({"a": 1, "b": 2, "c": 0}, ["a > b > c", "a = b; c < 1"], np.eye(3))
+    assert list(several.estimates["a > b > c"].values()) == pytest.approx([1.5, 1.5, 0])
+    assert several.table.penalty.tolist() == pytest.approx([11 / 6, 1.5, 3])
+    # A simple order of five has Stirling numbers for its levels.
+    steps = np.diff(np.eye(5), axis=0)
+    assert level_probabilities(steps @ steps.T, 0) == pytest.approx(np.array([1, 10, 35, 50, 24]) / 120, abs=0.01)
+    assert rf.gorica(rf.sem(MEDIATION, DATA), "c > b > 0", standardized=True).table.weight[0] > 0.8
+
+
+def test_the_command(tmp_path, capsys):
+    source = tmp_path / "data.csv"
+    DATA.rename(columns={"x1": "<b>$x_1$"}).to_csv(source, sep=";", index=False)
+    (tmp_path / "model.txt").write_text(THREE.replace("x1", "`<b>$x_1$`"))
+    start = ["cfa", str(source), "--model", str(tmp_path / "model.txt")]
+    files = {
+        f"--{name}": tmp_path / f"{name}.{'html' if name == 'html' else 'csv'}"
+        for name in ("html", "scores", "parameters")
+    }
+    assert main([*start, "--group", "school", *(str(part) for pair in files.items() for part in pair)]) == 0
+    shown = capsys.readouterr().out
+    order = [
+        shown.index(name) for name in ("Degrees of freedom", "Admissibility", "Global fit", "Local fit", "Invariance")
+    ]
+    assert order == sorted(order)
+    assert "<b>" not in files["--html"].read_text()
+    assert pd.read_csv(files["--scores"]).shape == (301, 4)
+    assert main([*start, "--json", "--cutoffs"]) == 0
+    assert json.loads(capsys.readouterr().out)["fit"]["chisq"] == pytest.approx(85.305522)
+    assert main(["cfa", str(source), "--model", "f =~ x2 + x3 + x44"]) == 2
+    assert "column 16" in capsys.readouterr().err
