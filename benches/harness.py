@@ -45,7 +45,7 @@ def in_r(task: str, values: np.ndarray, extra: Any = None, script: str = "protoc
 
 def duration(seconds: float) -> str:
     unit, name = next(pair for pair in ((1, "s"), (1e-3, "ms"), (1e-6, "µs"), (0, "")) if seconds >= pair[0])
-    return f"{seconds / unit:.3g} {name}" if unit else "under 1 µs"
+    return f"{float(format(seconds / unit, '.3g')):,g} {name}" if unit else "under 1 µs"
 
 
 def heading(title: str, *columns: str) -> None:

@@ -17,6 +17,7 @@ from refactor_rs import reference
 from refactor_rs.compat import dcor as our_dcor
 from refactor_rs.compat import scipy as our_scipy
 from refactor_rs.compat import sklearn as our_sklearn
+from selection import selection
 
 from structural import structural
 
@@ -189,6 +190,7 @@ SECTIONS = {
         drop_ins,
         factors,
         structural,
+        selection,
         scale,
         sampling,
         analysis,

@@ -40,9 +40,10 @@ def structural():
     graded = long.apply(np.digitize, bins=[-1.2, -0.4, 0.4, 1.2])
     work = [
         ("Holzinger-Swineford, ML", tests, 3, {}, 10),
-        ("bfi, ML", bfi.dropna(), 5, {}, 10),
+        # With markers lavaan tries a second fit on bfi, and takes ten times as long.
+        ("bfi, ML", bfi.dropna(), 5, {"std.lv": True}, 10),
         ("1,000 × 100, ML", long, 10, {}, 10),
-        ("bfi, MLR", bfi.dropna(), 5, {"estimator": "MLR"}, 10),
+        ("bfi, MLR", bfi.dropna(), 5, {"estimator": "MLR", "std.lv": True}, 10),
         ("bfi, FIML", bfi, 5, {"missing": "ml", "std.lv": True}, 10),
         ("bfi, WLSMV", bfi.dropna(), 5, {"ordered": True, "std.lv": True}, 20),
         ("1,000 × 100, WLSMV", graded, 10, {"ordered": True}, 20),
@@ -52,7 +53,7 @@ def structural():
         own = timed(partial(ours, model, frame, **options))
         settings = {"model": model, "names": list(frame.columns), "options": options}
         versus(name, "lavaan", in_r("cfa", frame.to_numpy(), settings, "structural.R"), own, target, 0.01)
-        if not options:
+        if name.endswith(" ML"):
             # semopy stops early, so its statistic is a little high.
             versus(name, "semopy, with errors", timed(partial(with_semopy, model, frame, True)), own, 3, 1)
             versus(name, "semopy, estimates only", timed(partial(with_semopy, model, frame, False)), own, 3, 1)

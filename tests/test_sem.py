@@ -73,7 +73,7 @@ def test_a_weak_marker_reaches_the_same_optimum(seed):
         (lambda data: data.assign(x2=3), {}, "'x2' does not vary"),
         (lambda data: data.assign(x2=data.x1), {}, "'x1', 'x2' duplicate"),
         (lambda data: data.assign(x2=np.inf), {}, "'x2' holds inf"),
-        (lambda data: data.assign(x2=data.school), {}, "'x2' holds 'Pasteur'"),
+        (lambda data: data.assign(x2=data.school + data.sex.astype(str)), {}, "'x2' holds 'Pasteur1'"),
         (lambda data: data.assign(x2=np.nan), {}, "0 usable respondents.*missing='fiml'"),
         (lambda data: data[:8], {}, "more respondents than variables"),
         (lambda data: data.filter(regex="^x").cov(), {}, "pass its n"),
@@ -203,3 +203,44 @@ def test_the_command(tmp_path, capsys):
     assert json.loads(capsys.readouterr().out)["fit"]["chisq"] == pytest.approx(85.305522)
     assert main(["cfa", str(source), "--model", "f =~ x2 + x3 + x44"]) == 2
     assert "column 16" in capsys.readouterr().err
+
+
+def test_matrices_are_matched_by_label_or_refused():
+    with pytest.raises(rf.DataError, match="no labels"):
+        rf.sem("x3 ~ x1 + x2", DATA[["x1", "x2", "x3"]].cov().to_numpy(), n=301)
+    parts = dict(list(DATA.filter(regex="^x").groupby(DATA.school, sort=False)))
+    means, sizes = ({name: find(parts[name]) for name in sorted(parts)} for find in (pd.DataFrame.mean, len))
+    equal = {"group_equal": "loadings, intercepts"}
+    given = rf.cfa(THREE, {name: part.cov() for name, part in parts.items()}, n=sizes, sample_mean=means, **equal)
+    assert given.columns["est"] == pytest.approx(rf.cfa(THREE, DATA, group="school", **equal).columns["est"], abs=1e-6)
+
+
+def test_cutoffs_simulate_the_constrained_model():
+    fit = rf.cfa("t =~ a*x4 + a*x5 + a*x6 + a*x1", DATA, std_lv=True)
+    assert fit.cutoffs(2000).table.rmsea[0] == pytest.approx(((11.07 - 5) / (5 * 301)) ** 0.5, abs=0.005)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_fiml_needs_no_saturated_model(seed):
+    data = DATA.filter(regex="^x").sample(100, random_state=seed)
+    fit = rf.cfa(THREE, data.mask(np.random.default_rng(seed).random(data.shape) < 0.4), missing="fiml")
+    assert np.isfinite(fit.fit["logl"]) or not fit.converged
+    assert np.isfinite(fit.fit["chisq"]) or "saturated" in str(fit) or not fit.converged
+
+
+def test_covariates_are_read_like_items():
+    with pytest.raises(rf.DataError, match=r"-99 in 10 cells of 'ageyr'"):
+        rf.sem("v =~ x1 + x2 + x3; v ~ ageyr", DATA.assign(ageyr=DATA.ageyr.mask(DATA.index < 10, -99)))
+    worded = rf.sem("x1 ~ school + girl", DATA.assign(girl=np.where(DATA.sex == 2, "yes", "no")))
+    coded = rf.sem("x1 ~ school + sex", DATA.assign(school=DATA.school == "Pasteur"))
+    assert worded.columns["est"][:2] == pytest.approx(coded.columns["est"][:2])
+
+
+def test_defaults_identify_common_models():
+    bfi = rf.example("bfi")
+    assert rf.invariance(f"{THREE}; g =~ visual + textual + speed", DATA, "school").table.df.tolist() == [48, 56, 62]
+    freed = [f"C2 | t{at}" for at in range(1, 6)]
+    assert len(rf.invariance("C =~ C1 + C2 + C3 + C4", bfi, "gender", ordered=True, group_partial=freed).table) == 3
+    assert rf.sem("N2 ~ N1; N3 ~ N2 + N1", bfi, ordered="N2:N3").admissible
+    assert rf.sem("x1 ~ a*x2 + b*x3; d := a - b; d == 0", DATA).fit["chisq"] == pytest.approx(6.55, abs=0.01)
+    assert rf.anova(rf.sem("x1 ~ x4; x4 ~ x7", DATA), rf.sem("x7 ~ x4; x4 ~ x1", DATA)).table.bic.isna().all()

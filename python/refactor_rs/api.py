@@ -27,6 +27,8 @@ from .recovery.share import OneScore, one_score
 from .report.analysis import Report, analyze
 from .report.nested import anova
 from .scoring.sums import SumScores, sum_scores
+from .selection.api import rfas, select
+from .selection.results import Selection, compare_selections
 from .structural.api import cfa, growth, sem
 from .structural.comparison import invariance
 from .structural.hypotheses import gorica
@@ -51,6 +53,7 @@ __all__ = [
     "RefactorResult",
     "Report",
     "Responses",
+    "Selection",
     "SizeError",
     "SumScores",
     "Unidimensionality",
@@ -60,6 +63,7 @@ __all__ = [
     "anova",
     "cfa",
     "compare",
+    "compare_selections",
     "congruence",
     "distance_correlation",
     "efa",
@@ -80,7 +84,9 @@ __all__ = [
     "read",
     "refactor",
     "retention",
+    "rfas",
     "rotate",
+    "select",
     "sem",
     "set_threads",
     "study",

@@ -32,6 +32,8 @@ fn _kernels(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(factor::parallel_spectra, module)?)?;
     module.add_function(wrap_pyfunction!(factor::lasso_path, module)?)?;
     module.add_function(wrap_pyfunction!(factor::criterion_gradient, module)?)?;
+    module.add_function(wrap_pyfunction!(factor::shuffled_correlations, module)?)?;
+    module.add_function(wrap_pyfunction!(factor::group_lasso, module)?)?;
     module.add_class::<structural::Moments>()?;
     module.add_class::<structural::Structure>()?;
     module.add_class::<structural::PyInfluence>()?;

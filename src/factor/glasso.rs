@@ -3,11 +3,10 @@
 use crate::linalg::{add_scaled, dot};
 use crate::runtime::Work;
 
-const TOLERANCE: f64 = 1e-9;
 const MOST_SWEEPS: usize = 1000;
 
 /// The precision matrix of `correlation` at each of the falling `penalties`; `None` if one does not converge.
-pub fn path(correlation: &[f64], size: usize, penalties: &[f64], work: &Work) -> Option<Vec<f64>> {
+pub fn path(correlation: &[f64], size: usize, penalties: &[f64], tolerance: f64, work: &Work) -> Option<Vec<f64>> {
     // Each penalty starts from the last one's covariance estimate and regression slopes.
     let (mut covariance, mut slopes) = (correlation.to_vec(), vec![0.0; size * size]);
     let mut precisions = Vec::with_capacity(penalties.len() * size * size);
@@ -22,9 +21,9 @@ pub fn path(correlation: &[f64], size: usize, penalties: &[f64], work: &Work) ->
         (0..MOST_SWEEPS).find(|_| {
             work.checkpoint();
             let variables = slopes.chunks_mut(size).zip(correlation.chunks(size)).enumerate();
-            let changes =
-                variables.map(|(own, (slopes, sample))| regress(own, sample, penalty, slopes, &mut covariance));
-            changes.fold(0.0, f64::max) < TOLERANCE
+            let changes = variables
+                .map(|(own, (slopes, sample))| regress(own, sample, (penalty, tolerance), slopes, &mut covariance));
+            changes.fold(0.0, f64::max) < tolerance
         })?;
         for (own, (slopes, row)) in slopes.chunks(size).zip(covariance.chunks(size)).enumerate() {
             let diagonal = (row[own] - dot(slopes, row)).recip();
@@ -36,7 +35,13 @@ pub fn path(correlation: &[f64], size: usize, penalties: &[f64], work: &Work) ->
 }
 
 /// One variable's lasso on the others by coordinate descent. Gives the largest change of its covariances.
-fn regress(own: usize, sample: &[f64], penalty: f64, slopes: &mut [f64], covariance: &mut [f64]) -> f64 {
+fn regress(
+    own: usize,
+    sample: &[f64],
+    (penalty, tolerance): (f64, f64),
+    slopes: &mut [f64],
+    covariance: &mut [f64],
+) -> f64 {
     let size = sample.len();
     let mut fitted = vec![0.0; size];
     for (row, &slope) in covariance.chunks(size).zip(&*slopes).filter(|(_, slope)| **slope != 0.0) {
@@ -53,7 +58,7 @@ fn regress(own: usize, sample: &[f64], penalty: f64, slopes: &mut [f64], covaria
                 largest = largest.max(change.abs());
             }
         }
-        if largest < 0.1 * TOLERANCE {
+        if largest < tolerance {
             break;
         }
     }

@@ -2,5 +2,6 @@
 
 pub mod criteria;
 pub mod glasso;
+pub mod group_lasso;
 pub mod permutation;
 pub mod rotation;

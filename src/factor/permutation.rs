@@ -46,14 +46,14 @@ pub fn spectra(mut matrix: Vec<f64>, size: usize, work: &Work) -> [Vec<f64>; 2] 
     [components, falling(MatRef::from_column_major_slice(&matrix, size, size))]
 }
 
-/// The [`spectra`] of `draws` shuffles. Gaps stay where they are, so every pair keeps its count.
-pub fn shuffled_spectra(
+/// Visits `draws` shuffles, each with a way to get its correlations. Gaps stay put, so every pair keeps its count.
+pub fn shuffles<T: Send>(
     items: &Vectors,
     measure: &Measure,
-    draws: usize,
-    seed: u64,
+    (draws, seed): (usize, u64),
     work: &Work,
-) -> Vec<[Vec<f64>; 2]> {
+    visit: impl Fn(&Vectors, &dyn Fn() -> Vec<f64>) -> T + Sync,
+) -> Vec<T> {
     let (codes, size, cache) = (items.as_codes(), items.count(), LookupCache::default());
     let levels: std::sync::Arc<[f64]> = codes.levels().into();
     work.expect(draws);
@@ -73,13 +73,12 @@ pub fn shuffled_spectra(
             Vectors::Graded(shuffled)
         };
         work.advance(1);
-        if let Some(spectra) = wide_spectra(&shuffled, measure) {
-            return spectra;
-        }
-        let mut matrix = vec![0.0; size * size];
-        Image::square(&shuffled, measure, &cache).write_marginal(&mut matrix, work);
-        replace_undefined(&mut matrix, 0.0);
-        matrix.iter_mut().step_by(size + 1).for_each(|own| *own = 1.0);
-        spectra(matrix, size, work)
+        visit(&shuffled, &|| {
+            let mut matrix = vec![0.0; size * size];
+            Image::square(&shuffled, measure, &cache).write_marginal(&mut matrix, work);
+            replace_undefined(&mut matrix, 0.0);
+            matrix.iter_mut().step_by(size + 1).for_each(|own| *own = 1.0);
+            matrix
+        })
     })
 }

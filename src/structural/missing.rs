@@ -140,7 +140,7 @@ impl Cases {
     pub fn saturated(&self, work: &Work) -> (Vec<f64>, bool) {
         let (p, n) = (self.mean.len(), self.count());
         let start = (0..p + p * p).map(|at| f64::from(at >= p && (at - p) % (p + 1) == 0)).collect();
-        let found = fixed_point::accelerated(start, 1e-9, 5000, |moments| {
+        let found = fixed_point::accelerated(start, 1e-8, 5000, |moments| {
             work.checkpoint();
             let (mean, covariance) = moments.split_at(p);
             let Expected { sum, scatter, deviance, .. } =

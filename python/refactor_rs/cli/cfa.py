@@ -27,9 +27,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--model", required=True, help="a file with the model, or its text: 'a =~ x1+x2+x3; b =~ y1+y2+y3'"
     )
     model.add_argument("--estimator", type=str.upper, choices=ESTIMATORS, help="default: ML, or WLSMV with --ordered")
-    model.add_argument(
-        "--ordered", nargs="?", const=True, metavar="ITEMS", help="the ordinal items; alone, all of them"
-    )
+    model.add_argument("--ordered", action="store_true", help="all outcomes are ordinal")
+    model.add_argument("--ordered-items", action="append", metavar="ITEMS", help="only these are, chosen as in --items")
     model.add_argument("--gaps", choices=("listwise", "fiml", "pairwise"), help="how to fit rows with missing values")
     model.add_argument("--group", metavar="COLUMN", help="fit each group; without --group-equal, also test invariance")
     model.add_argument("--group-equal", metavar="KINDS", help="what the groups share: loadings,intercepts")
@@ -46,7 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     output.add_argument("--scores", metavar="PATH", help="write the respondents' factor scores as CSV")
 
 
-def _model_text(given: str) -> str:
+def model_text(given: str) -> str:
     if "~" in given.lstrip("~") and (len(given) > 200 or not Path(given).is_file()):
         return given
     try:
@@ -56,27 +55,40 @@ def _model_text(given: str) -> str:
 
 
 def run(options: argparse.Namespace) -> None:
-    model = _model_text(options.model)
+    model = model_text(options.model)
     paths = {"--html": options.html, "--parameters": options.parameters, "--scores": options.scores}
     outputs.check(paths, [options.file, None if model is options.model else options.model])
     if options.n is not None:
         data = reading.load(options, items="*")
     else:
         data = variables.read_for(parse(model), lambda items: reading.load(options, items=items))
-    chosen = {name: getattr(options, name) for name in _PASSED} | {"ordered": options.ordered, "missing": options.gaps}
+    chosen = {name: getattr(options, name) for name in _PASSED} | {
+        "ordered": options.ordered_items or options.ordered or None,
+        "missing": options.gaps,
+    }
     fit = (growth if options.growth else cfa)(model, data, group_equal=options.group_equal, **chosen)
-    extras: dict[str, tables.Tabular] = {"cutoffs": fit.cutoffs(seed=options.seed)} if options.cutoffs else {}
-    if options.group and fit.latent and fit.admissible and not (options.group_equal or options.growth):
-        extras["invariance"] = invariance(model, data, **chosen | {"resamples": 0})
-    scores = dict(zip(fit.latent, fit.scores().T, strict=True)) if options.scores else {}
     if options.parameters:
         export.write_columns(options.parameters, fit.columns)
-    if options.scores:
-        export.write_columns(options.scores, {"respondent": tables.labels(data.respondents), **scores})
     if options.html:
         fit.to_html(options.html, outputs.title("Confirmatory model", options))
-    if options.json:
-        print(json.dumps(fit.to_dict() | plain(extras)))
-        return
-    print(fit, *(f"{name.capitalize()}\n{table}" for name, table in extras.items()), sep="\n\n")
-    print("\nNext: --cutoffs to judge the fit indices, --group to test invariance, or --scores to save factor scores.")
+    # The fit is shown before anything that can still fail.
+    extras: dict[str, tables.Tabular] = {}
+    try:
+        if options.scores:
+            scores = dict(zip(fit.latent, fit.scores().T, strict=True))
+            export.write_columns(options.scores, {"respondent": tables.labels(data.respondents), **scores})
+        if options.cutoffs:
+            extras["cutoffs"] = fit.cutoffs(seed=options.seed)
+        if options.group and fit.latent and fit.admissible and not (options.group_equal or options.growth):
+            extras["invariance"] = invariance(model, data, **chosen | {"resamples": 0})
+    finally:
+        sections = [str(fit), *(f"{name.capitalize()}\n{table}" for name, table in extras.items())]
+        print(json.dumps(fit.to_dict() | plain(extras)) if options.json else "\n\n".join(sections))
+    if not options.json and (fit.problems or fit.latent):
+        onward = "--scores to save factor scores" + ", --cutoffs to judge the fit, or --group to test invariance" * (
+            not options.group
+        )
+        print(
+            "\nNext:"
+            f" {'revise the model; refactor-rs efa shows what structure the items have' if fit.problems else onward}."
+        )

@@ -42,9 +42,9 @@ def comparison(
     for before, name, (chisq, df) in zip(names, names[1:], differences, strict=False):
         nested = df > 0 and chisq > -1e-4
         tests.append((max(chisq, 0), df, p_value(max(chisq, 0), df)) if nested else (math.nan,) * 3)
-        notes += [
-            f"{text.printable(name)} is not nested in {text.printable(before)}, so there is no test. Compare their BIC."
-        ] * (not nested)
+        notes += [f"{text.printable(name)} is not nested in {text.printable(before)}, so there is no test."] * (
+            not nested
+        )
     columns = {"model": np.array(names, dtype=object), **{name: np.array(own) for name, own in measures.items()}}
     return ModelComparison(
         columns | dict(zip(("chisq_diff", "df_diff", "pvalue"), np.array(tests).T, strict=True)), tuple(notes), method

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,11 +12,17 @@ import numpy as np
 from ..core.errors import DataError, OptionError, listed
 from ..core.options import suggestion
 from ..core.types import Array, Data, Labels
+from .codes import check_values
 from .grid import Grid, plain, short
 from .memory import from_memory
 from .responses import Responses
+from .scoring import decoded
 
 _LARGEST = 1e60
+
+
+def _named(name: str, _: Array) -> str:
+    return repr(short(name))
 
 
 class Columns:
@@ -34,6 +42,7 @@ class Columns:
         # A column that is no item may still be used here, so notes on such columns would mislead.
         notes = data.notes if isinstance(data, Responses) else ()
         self.notes = tuple(note for note in notes if not note.startswith("Set aside '"))
+        self._vouched = set(map(str, data.items)) if isinstance(data, Responses) else set()
         #: The columns read so far that are ordered categories.
         self.ordered: set[str] = set()
 
@@ -71,13 +80,25 @@ class Columns:
             self.ordered.add(name)
             return np.where(series.isna(), np.nan, series.cat.codes)
         grid, at = self._grid(at)
+        if at in grid.text:
+            grid, at = decoded(replace(grid.columns(np.array([at])), notes=[]), {}), 0
+            self.notes += tuple(grid.notes)
+        if at in grid.text and np.isnan(grid.values[:, at]).all() and len(kinds := set(grid.labels(at)) - {""}) == 2:
+            self.notes += (f"In {short(name)!r}, took {short(min(kinds))!r} as 0 and {short(max(kinds))!r} as 1.",)
+            return np.array([np.nan if own == "" else own == max(kinds) for own in grid.labels(at)], float)
         if at in grid.text and (words := (grid.text[at] >= 0) & np.isnan(grid.values[:, at])).any():
             row = int(words.argmax())
             raise DataError(
                 f"{name!r} holds {short(grid.words[grid.text[at][row]])!r} for respondent {self.rows[row]!r}, which is "
-                "not a number. Code it as numbers (0 and 1 for two kinds), or read the items with labels= (--labels)."
+                "not a number. Code it as numbers, with a 0/1 column for each kind but one."
             )
         return grid.values[:, at]
+
+    def check_codes(self, names: Sequence[str], values: Array) -> None:
+        """Refuses a value such as -99 in a covariate. Each is on a scale of its own."""
+        for name, column in zip(names, values.T, strict=True):
+            if name not in self._vouched and not np.isnan(column).all():
+                check_values(column[:, None], None, [], partial(_named, name))
 
     def labels(self, name: str) -> list[Any]:
         """A column as written, with "" for a blank."""

@@ -20,13 +20,14 @@ def most_factors(items: int) -> int:
     return max(count for count in range(items) if degrees_of_freedom(items, count) >= 0)
 
 
-def extract(source: Correlations, factors: int, method: str, run: _kernels.Runner) -> Array:
+def extract(source: Correlations, factors: int, method: str, run: _kernels.Runner, near: Array | None = None) -> Array:
+    """`near` holds uniquenesses from which ML starts, unless any is NaN."""
     p = len(source.matrix)
     if factors > (most := p if method == "pca" else most_factors(p)):
         remedy = f"Use at most {most}" if most else "One factor needs three items; add some"
         raise OptionError(f"{counted(factors, 'factor')} cannot be identified from {p} items. {remedy}.")
     if method == "ml":
-        loadings, tied, converged = _maximum_likelihood(source, factors)
+        loadings, tied, converged = _maximum_likelihood(source, factors, near)
     else:
         start = None if method == "pca" or source.defect else 1 - 1 / source.inverse.diagonal()
         estimator = "eigen" if method == "pca" else "minres"
@@ -45,7 +46,7 @@ def extract(source: Correlations, factors: int, method: str, run: _kernels.Runne
     return loadings * np.where(loadings.sum(axis=0) < 0, -1, 1)
 
 
-def _maximum_likelihood(source: Correlations, factors: int) -> tuple[Array, bool, bool]:
+def _maximum_likelihood(source: Correlations, factors: int, near: Array | None) -> tuple[Array, bool, bool]:
     """Newton's method on the log uniquenesses, with the loadings profiled out (Jöreskog, 1967)."""
     if source.defect:
         raise DataError(
@@ -59,17 +60,18 @@ def _maximum_likelihood(source: Correlations, factors: int) -> tuple[Array, bool
         rest = len(values) - min(factors, int((values > 1).sum()))
         return float((values - np.log(values) - 1)[:rest].sum()), values, vectors, rest
 
-    logs = np.maximum(np.log((1 - factors / (2 * len(source.matrix))) / source.inverse.diagonal()), floor)
+    if near is None or np.isnan(near).any():
+        near = (1 - factors / (2 * len(source.matrix))) / source.inverse.diagonal()
+    logs = np.log(np.maximum(near, LEAST_UNIQUENESS))
     misfit, values, vectors, rest = at(logs)
     converged = False
     for _ in range(300):
         gradient = vectors[:, :rest] ** 2 @ (1 - values[:rest])
-        free = (logs > floor) | (gradient < 0)
+        free = (logs > floor + 1e-12) | (gradient < 0)
         if converged := bool(np.abs(gradient[free]).max(initial=0) < 1e-8):
             break
-        curvatures, axes = np.linalg.eigh(_hessian(values, vectors, rest)[np.ix_(free, free)])
         step = np.zeros(len(logs))
-        step[free] = -axes @ (axes.T @ gradient[free] / np.maximum(np.abs(curvatures), 1e-8))
+        step[free] = _downhill(_hessian(values, vectors, rest)[free][:, free], gradient[free])
         for length in 0.5 ** np.arange(40) / max(np.abs(step).max(), 1):
             trial = at(moved := np.maximum(logs + length * step, floor))
             if trial[0] <= misfit + 1e-13 * (1 + misfit):
@@ -77,6 +79,17 @@ def _maximum_likelihood(source: Correlations, factors: int) -> tuple[Array, bool
         logs, (misfit, values, vectors, rest) = moved, trial
     leading = np.sqrt(np.maximum(values[::-1][:factors] - 1, 0))
     return np.exp(logs / 2)[:, None] * vectors[:, ::-1][:, :factors] * leading, False, converged
+
+
+def _downhill(hessian: Array, gradient: Array) -> Array:
+    """Newton's step, with any negative curvature taken as positive."""
+    try:
+        if np.linalg.cholesky(hessian).diagonal().min() > 1e-3:
+            return -np.linalg.solve(hessian, gradient)
+    except np.linalg.LinAlgError:
+        pass
+    curvatures, axes = np.linalg.eigh(hessian)
+    return -axes @ (axes.T @ gradient / np.maximum(np.abs(curvatures), 1e-8))
 
 
 def _hessian(values: Array, vectors: Array, rest: int) -> Array:

@@ -12,7 +12,7 @@ from ..core.threads import runner
 from ..core.types import Array, Data, Labels
 from ..data.packed import pack
 from .communities import louvain, modularity, walktrap
-from .correlations import correlations
+from .correlations import Correlations, correlations
 
 MOST_NODES = 500
 _PENALTIES = 100
@@ -61,12 +61,16 @@ def ega(data: Data, association: str | None = None, *, n: int | None = None, thr
     source = correlations(data, association or "pearson", n, run)
     if association is None and source is not data and source.data is not None and len(source.data.table.levels) <= 7:
         source = correlations(pack(source.data, run), "polychoric", None, run)
+    return network(source, run)
+
+
+def network(source: Correlations, run: _kernels.Runner, tolerance: float = 1e-9) -> Network:
     source = source.repaired() if source.eigenvalues[-1] < 1e-6 else source
     matrix, p = source.matrix, len(source.matrix)
     if p > MOST_NODES:
         raise SizeError(f"Exploratory graph analysis takes up to {MOST_NODES} items, not {p:,}. Use parallel analysis.")
     penalties = np.geomspace(0.1, 1, _PENALTIES) * max(np.abs(matrix - np.eye(p)).max(), 1e-12)
-    path = _kernels.lasso_path(matrix, penalties[::-1].copy(), run)
+    path = _kernels.lasso_path(matrix, penalties[::-1].copy(), tolerance, run)
     if path is None:
         raise ConvergenceError(
             "The graphical lasso did not converge. Drop near-duplicate items, or use parallel analysis."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -73,11 +74,43 @@ def parallel_analysis(
         source.matrix, responses.table, source.data is not None, source.measure, draws, seed, run
     ).reshape(-1, 2, p)
     observed, thresholds = spectra[0], np.quantile(spectra[1:], _QUANTILE, axis=0)
-    components, factors = np.cumprod(observed > thresholds, axis=1).sum(axis=1).tolist()
-    factors = None if np.isnan(thresholds[1, 0]) else factors
+    components = _leading(observed[0], thresholds[0])
+    factors = None if np.isnan(thresholds[1, 0]) else _leading(observed[1], thresholds[1])
     return ParallelAnalysis(
         components, factors, observed[0], thresholds[0], spectra[1:, 0].mean(axis=0), observed[1], thresholds[1], draws
     )
+
+
+@dataclass(frozen=True)
+class Chance:
+    """Shuffled correlations of all items, which serve the parallel analysis of any subset."""
+
+    matrices: Array
+    #: The items that they cover.
+    items: Array
+    thresholds: Array
+
+    @classmethod
+    def of(cls, source: Correlations, items: Array, seed: int, run: _kernels.Runner, draws: int = 100) -> Chance:
+        """`items` numbers those of `source`, which must come from responses."""
+        assert source.data is not None
+        matrices = _kernels.shuffled_correlations(source.data.table, source.measure, draws, seed, run)
+        return cls(matrices := matrices.reshape(draws, len(items), -1), items, _thresholds(matrices))
+
+    def components(self, items: Array, eigenvalues: Array) -> int:
+        places = np.flatnonzero(np.isin(self.items, items))
+        eigenvalues, lost = eigenvalues[: len(places)], len(self.items) - len(places)
+        # A submatrix's eigenvalues interlace with the whole's (Cauchy), which mostly settles the count.
+        fewest, most = (_leading(eigenvalues, self.thresholds[shift:][: len(places)]) for shift in (0, lost))
+        return most if fewest == most else _leading(eigenvalues, _thresholds(self.matrices[:, places][:, :, places]))
+
+
+def _thresholds(matrices: Array) -> Array:
+    return np.quantile(np.linalg.eigvalsh(matrices)[:, ::-1], _QUANTILE, axis=0)
+
+
+def _leading(eigenvalues: Array, thresholds: Array) -> int:
+    return int(np.cumprod(eigenvalues > thresholds).sum())
 
 
 def suggested(parallel: ParallelAnalysis) -> tuple[int, str]:

@@ -118,7 +118,7 @@ def describe(result: ModelFit) -> Iterator[Block]:
         if result.problems
         else "The search converged, and every variance and correlation is possible."
     )
-    if result.converged and fit["df"] > 0:
+    if not math.isnan(fit["chisq"]) and fit["df"] > 0:
         yield from (Heading("Global fit"), *_global_fit(result), Heading("Local fit"), *_local_fit(result))
     yield from _estimates(result)
     if len(result.observed) <= _MOST_DRAWN:

@@ -89,6 +89,9 @@ def compared(fits: Mapping[str, ModelFit]) -> ModelComparison:
     columns["srmr"] = [fit.fit["srmr"] for fit in models]
     notes = [f"{name}: {problem}" for name, fit in ordered.items() for problem in fit.problems]
     notes += ["The differences, CFI and RMSEA are scaled; the column chisq is not."] * bool(suffix)
+    if len({frozenset(fit._job.sample.layout.given) for fit in models}) > 1:
+        columns |= {name: [math.nan] * len(models) for name in ("aic", "bic")}
+        notes.append("The models take different predictors as given, so AIC and BIC need fixed_x=False.")
     method = _METHODS.get(str(first._robust.kind), "standard")
     return comparison(list(ordered), columns, list(map(_difference, models[1:], models)), method, notes)
 

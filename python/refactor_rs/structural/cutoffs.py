@@ -16,7 +16,7 @@ from ..core.results import result
 from ..core.threads import progress_bar
 from ..core.types import Array, Seed
 from .batch import fit_each
-from .estimate import Estimate
+from .estimate import Estimate, Implied
 from .job import Job
 from .model import COVARIANCE, LOADING, REGRESSION
 from .parameters import Parameters
@@ -95,9 +95,11 @@ class _Population:
                 yield f"{self.factors[other]} =~ {size:.2f}*{self.items[item]}"
 
 
-def _drawn(job: Job, correlation: Array, generator: np.random.Generator) -> Sample | None:
+def _drawn(job: Job, implied: Implied, correlation: Array, generator: np.random.Generator) -> Sample | None:
     sample, group = job.sample, job.sample.groups[0]
-    spread, size = np.sqrt(group.covariance.diagonal()), len(correlation)
+    size, ordinal = len(correlation), np.array(sample.layout.thresholds) > 0
+    spread = np.where(ordinal, 1, np.sqrt(implied.covariance.diagonal()[:size]))
+    centre = np.where(ordinal, 0, implied.mean[:size])
     root = np.linalg.cholesky(correlation) * spread[:, None]
     if sample.settings.estimator == "ML":
         # Bartlett's decomposition draws the covariances without the cases.
@@ -105,9 +107,9 @@ def _drawn(job: Job, correlation: Array, generator: np.random.Generator) -> Samp
             generator.chisquare(group.n - 1 - np.arange(size)) ** 0.5
         )
         scatter = (root := root @ lower) @ root.T
-        mean = group.mean + np.linalg.cholesky(correlation) @ generator.normal(size=size) * spread / group.n**0.5
+        mean = centre + np.linalg.cholesky(correlation) @ generator.normal(size=size) * spread / group.n**0.5
         return replace(sample, groups=[Group(group.n, group.weight, mean, scatter / group.weight)])
-    rows = generator.normal(size=(min(group.n, _MOST_CASES), size)) @ root.T + group.mean
+    rows = generator.normal(size=(min(group.n, _MOST_CASES), size)) @ root.T + centre
     for column, cuts in zip(rows.T, group.thresholds, strict=False):
         column[:] = np.searchsorted(cuts, column) if len(cuts) else column
     try:
@@ -122,9 +124,11 @@ def _simulated(job: Job, estimate: Estimate, correlation: Array, draws: int, gen
     """The indices of each sample that could be fitted, signed so that larger is worse."""
     found = []
     for first in progress_bar("Cutoffs", iterable=range(0, draws, 25)):
-        samples = [_drawn(job, correlation, generator) for _ in range(min(25, draws - first))]
+        samples = [_drawn(job, estimate.implied[0], correlation, generator) for _ in range(min(25, draws - first))]
         fits = fit_each(estimate.model, [own for own in samples if own], estimate.free)
-        found += [(own.srmr, own.rmsea, -own.cfi) for own in fits if not math.isnan(own.cfi)]
+        found += [
+            (own["srmr"], own["rmsea"], -own["cfi"]) for fit in fits if not math.isnan((own := fit.indices)["cfi"])
+        ]
     if 2 * len(found) < draws:
         raise ConvergenceError(
             f"Only {len(found)} of {draws} simulated samples could be fitted. Merge rare categories."

@@ -14,7 +14,8 @@ from ..core.types import Array
 from .model import COVARIANCE, INTERCEPT, LOADING, REGRESSION, Model
 from .sample import Sample
 
-TOLERANCE = 1e-16
+#: The second leaves the statistic right to six digits and the estimates to four.
+TIGHT, ROUGH = 1e-16, 1e-10
 #: In an information matrix scaled to a unit diagonal, a smaller eigenvalue counts as none.
 _FLAT = 1e-9
 
@@ -50,7 +51,7 @@ class Estimate:
 
     @cached_property
     def chisq_by_group(self) -> list[float]:
-        return [max(2 * (own - floor), 0.0) for own, floor in zip(self.objectives, self.sample.floors, strict=True)]
+        return [2 * max(own - floor, 0.0) for own, floor in zip(self.objectives, self.sample.floors, strict=True)]
 
     def information(self, observed: bool = False, free: Array | None = None) -> Array:
         point = self.free if free is None else free
@@ -148,8 +149,8 @@ def _arbitrary(estimate: Estimate) -> Array:
     return model.free_from(sizes * generator.uniform(0.5, 0.9, len(sizes)))
 
 
-def fitted(model: Model, sample: Sample, start: Array | None = None) -> Estimate:
-    found = Estimate(model, sample, *model.kernel.fit([sample.kernel], start, TOLERANCE, sample.run)[0])
+def fitted(model: Model, sample: Sample, start: Array | None = None, tolerance: float = TIGHT) -> Estimate:
+    found = Estimate(model, sample, *model.kernel.fit([sample.kernel], start, tolerance, sample.run)[0])
     if math.isnan(found.objectives[0]):
         raise ModelError(
             "The model cannot give positive definite covariances from any start. Check for variances fixed at 0 or "

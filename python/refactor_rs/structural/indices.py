@@ -191,7 +191,7 @@ def _scaled(robust: Robust, null: Robust) -> dict[str, float]:
     if robust.kind == "shifted":
         found["shift.parameter"] = shift
     if robust.kind == "MLR":
-        found["scaling.factor.h0"] = robust.traces[1] / max(estimate.model.size, 1)
+        found["scaling.factor.h0"] = robust.traces[1] / max(int(estimate.model.is_free.sum()), 1)
         found["scaling.factor.h1"] = robust.traces[0] / estimate.sample.statistics
     return found
 

@@ -40,7 +40,7 @@ class Job:
         for row in (row for row in rows if row.given):
             group, at = self.sample.groups[row.group], names.index(row.lhs)
             row.value = float(group.mean[at] if row.op == "~1" else group.covariance[at, names.index(row.rhs)])
-        return compiled(self.syntax, rows, self.sample.layout, settings.parameterization == "delta")
+        return compiled(self.syntax, rows, self.sample.layout, settings.parameterization != "theta")
 
     def estimate(self, seed: int = 0) -> Estimate:
         model = self.model()
@@ -85,6 +85,8 @@ def _resolved(settings: Settings, ordered: bool, groups: int) -> Settings:
         fault = f"missing='pairwise' does not go with {estimator}. Use missing='fiml' with ML, or estimator='ULSMV'."
     elif settings.likelihood == "wishart" and (estimator != "ML" or missing != "listwise"):
         fault = "likelihood='wishart' goes only with estimator='ML' and missing='listwise'."
+    elif estimator == "MLM" and settings.information == "observed":
+        fault = "MLM uses the expected information. For the observed one, use estimator='MLR'."
     elif groups < 2 and (settings.group_equal or settings.group_partial):
         fault = "group_equal and group_partial need two or more groups. Name their column with group= (--group)."
     if fault:
@@ -105,6 +107,11 @@ def _where(groups: tuple[Any, ...], at: int) -> str:
 def of_cases(syntax: Syntax, settings: Settings, cases: Cases, run: Runner) -> Job:
     count, names = max(len(cases.groups), 1), list(syntax.observed)
     settings = _resolved(settings, bool(cases.ordered.any()), count)
+    if settings.parameterization is None and any(
+        own and name in syntax.names("~", 1) for name, own in zip(names, cases.ordered, strict=True)
+    ):
+        note = "An ordered item is a predictor, so the theta parameterisation is used. std_all does not depend on it."
+        settings, cases = replace(settings, parameterization="theta"), cases._replace(notes=(*cases.notes, note))
     given = _layout(syntax, settings, (), count, False).given
     kept, notes = samples.usable(cases, settings, np.array([name in given for name in names]))
     values, categories = samples.coded(cases.values if kept.all() else cases.values[kept], cases.ordered)
@@ -125,6 +132,8 @@ def of_cases(syntax: Syntax, settings: Settings, cases: Cases, run: Runner) -> J
 
 
 def of_summaries(syntax: Syntax, settings: Settings, given: list[Summary], labels: tuple[Any, ...], run: Runner) -> Job:
+    if settings.group is not None:
+        raise OptionError("A matrix has no group column. Give a dict of matrices and one of sizes, or the responses.")
     settings, names = _resolved(settings, False, len(given)), list(syntax.observed)
     means = given[0].mean is not None or bool({"intercepts", "means"} & set(settings.group_equal))
     layout = _layout(syntax, settings, (0,) * len(names), len(given), means)

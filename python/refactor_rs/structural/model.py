@@ -14,6 +14,7 @@ from .._kernels import Structure
 from ..core.errors import ModelError, SizeError
 from ..core.options import suggestion
 from ..core.types import Array
+from .expressions import Expression
 from .syntax import Syntax
 from .table import Layout, Row
 
@@ -22,6 +23,7 @@ LOADING, REGRESSION, COVARIANCE, INTERCEPT, THRESHOLD, SCALE = range(6)
 _KINDS = {"=~": LOADING, "~": REGRESSION, "~~": COVARIANCE, "~1": INTERCEPT, "|": THRESHOLD, "~*~": SCALE}
 #: A constant, and a coefficient for each free parameter.
 Form = tuple[float, tuple[tuple[int, float], ...]]
+Equation = tuple[float, dict[int, float]]
 
 
 @dataclass(frozen=True)
@@ -105,15 +107,15 @@ def separate_forms(rows: Sequence[Row], first: int = 0) -> list[Form]:
     return [(0.0, ((next(numbers), 1.0),)) if math.isnan(row.value) else (row.value, ()) for row in rows]
 
 
-def constrained(forms: Sequence[Form], equations: Iterable[tuple[float, dict[int, float]]]) -> list[Form]:
+def constrained(forms: Sequence[Form], equations: Iterable[Equation]) -> list[Form]:
     """Solves each equation, a constant and coefficients of rows that sum to 0, for one free parameter.
 
     Raises:
         ValueError: With the position of an equation that cannot hold.
     """
-    solved: dict[int, tuple[float, dict[int, float]]] = {}
+    solved: dict[int, Equation] = {}
 
-    def reduced(constant: float, terms: Iterable[tuple[int, float]]) -> tuple[float, dict[int, float]]:
+    def reduced(constant: float, terms: Iterable[tuple[int, float]]) -> Equation:
         total: dict[int, float] = {}
         waiting = list(terms)
         while waiting:
@@ -158,15 +160,29 @@ def labelled(rows: Sequence[Row], syntax: Syntax) -> dict[str, int]:
     for number, (name, expression) in enumerate((*syntax.definitions, *syntax.constraints)):
         defines = number < len(syntax.definitions)
         for label in expression.labels:
-            if label.text not in (known if defines else first):
-                remedy = "Label one, as in y ~ b*x" if label.text not in known else "Write its formula out"
+            if label.text not in known:
                 raise syntax.error(
-                    label, f"No parameter has the label {label.text!r}.{suggestion(label.text, known)} {remedy}."
+                    label,
+                    f"No parameter has the label {label.text!r}.{suggestion(label.text, known)} Label one, as in y ~"
+                    " b*x.",
                 )
         if defines and name.text in known:
             raise syntax.error(name, f"The label {name.text!r} is taken. Choose another name.")
         known.add(name.text)
     return first
+
+
+def _linear(expression: Expression, known: dict[str, Equation]) -> Equation | None:
+    """As a constant and a coefficient for each row, if it has that form."""
+    if not expression.is_linear() or any(label.text not in known for label in expression.labels):
+        return None
+    (constant, slopes), weights = (
+        expression.with_slopes({name: own[0] for name, own in known.items()}),
+        dict[int, float](),
+    )
+    for label, slope in slopes.items():
+        weights |= {at: weights.get(at, 0.0) + slope * weight for at, weight in known[label][1].items()}
+    return (constant, weights) if np.isfinite([constant, *weights.values()]).all() else None
 
 
 def compiled(syntax: Syntax, rows: Sequence[Row], layout: Layout, delta: bool) -> Model:
@@ -177,11 +193,14 @@ def compiled(syntax: Syntax, rows: Sequence[Row], layout: Layout, delta: bool) -
     pairs += [(at, ties.setdefault(row.tie, at)) for at, row in tied]
     pairs = [pair for pair in pairs if pair[0] != pair[1]]
     equations = [(0.0, {at: 1.0, other: -1.0}) for at, other in pairs]
+    linear = {label: (0.0, {at: 1.0}) for label, at in first.items()}
+    for name, expression in syntax.definitions if syntax.constraints else ():
+        if form := _linear(expression, linear):
+            linear[name.text] = form
     for sign, expression in syntax.constraints:
-        constant, slopes = expression.with_slopes(dict.fromkeys(first, 0.0))
-        if not expression.is_linear() or not np.isfinite([constant, *slopes.values()]).all():
+        if not (form := _linear(expression, linear)):
             raise syntax.error(sign, "Nonlinear constraints are not supported. Test the difference with := instead.")
-        equations.append((constant, {first[label]: slope for label, slope in slopes.items()}))
+        equations.append(form)
     try:
         forms = constrained(separate_forms(rows), equations)
     except ValueError as error:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .. import _kernels
-from ..core.errors import ConvergenceError, DataError, OptionError, counted, listed
+from ..core.errors import DataError, OptionError, counted, listed
 from ..core.types import Array
 from ..factor.correlations import dependent_items
 from . import saturated
@@ -36,6 +36,8 @@ class Group:
     statistics: Statistics | None = None
     #: With gaps: which pairs of variables someone has both of.
     covered: Array | None = None
+    #: Whether the saturated model has no maximum, so that the covariances are only a start.
+    unbounded: bool = False
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,7 @@ class Sample:
             return normal_floor(group.covariance, group.weight)
         point = saturated.vector(group.mean, group.covariance, True)
         found = saturated.structure(len(group.mean), True).evaluate(normal_moments([group], True), point, self.run)
-        return found[0][0] if found else math.nan
+        return found[0][0] if found and not group.unbounded else math.nan
 
 
 def normal_floor(covariance: Array, weight: float) -> float:
@@ -171,13 +173,15 @@ def from_rows(
         moments[len(names) :].reshape(len(names), -1) * spread * spread[:, None],
         (~np.isnan(rows)).astype(np.float32),
     )
-    _check_definite(covariance, n, names, where)
-    if not converged:
-        raise ConvergenceError(
-            f"The covariances{where} could not be estimated, since too few respondents have some pairs of variables. "
-            "Leave out the variables with the most gaps."
-        )
-    return Group(n, n, centre + spread * moments[: len(names)], covariance, rows, covered=seen.T @ seen > 0)
+    correlation = moments[len(names) :].reshape(len(names), -1)
+    # With many gaps the saturated likelihood may rise without bound. The model's own need not.
+    unbounded = not np.linalg.eigvalsh(correlation)[0] > (1e-8 if converged else 1e-4)
+    if unbounded and len(whole := rows[~np.isnan(rows).any(axis=1)]) > 2 * len(names) and np.ptp(whole, axis=0).all():
+        _check_definite(_moments(whole)[1], len(whole), names, where)
+    covariance += np.diag(spread**2) * 0.01 * unbounded
+    return Group(
+        n, n, centre + spread * moments[: len(names)], covariance, rows, covered=seen.T @ seen > 0, unbounded=unbounded
+    )
 
 
 def _for_least_squares(
@@ -218,6 +222,39 @@ def from_summary(
         return Group(n, n - 1, mean, covariance, statistics=found)
     weight = n - (settings.likelihood == "wishart")
     return Group(n, weight, mean, covariance * ((n - 1) / weight))
+
+
+def subset(sample: Sample, kept: Array) -> Sample:
+    """Some variables of one group, in the order given. With gaps it must keep them all."""
+    group, cuts, square = sample.groups[0], sample.layout.thresholds, np.ix_(kept, kept)
+    needs_rows = sample.settings.estimator in ("MLM", "MLR") or group.covered is not None
+    part = Group(
+        group.n,
+        group.weight,
+        group.mean[kept],
+        group.covariance[square],
+        group.rows[:, kept] if needs_rows and group.rows is not None else None,
+        [group.thresholds[at] for at in kept.tolist()] if group.thresholds else (),
+        group.statistics and group.statistics.of(saturated.positions(cuts, sample.layout.means, kept)),
+        None if group.covered is None else group.covered[square],
+        group.unbounded,
+    )
+    return Sample(
+        [part], sample.layout._replace(thresholds=tuple(cuts[at] for at in kept.tolist())), sample.settings, sample.run
+    )
+
+
+def as_if_complete(sample: Sample) -> Sample:
+    """With gaps: plain ML on the saturated covariances, which is rough but quick."""
+    if not sample.has_gaps:
+        return sample
+    groups = [replace(group, rows=None, covered=None) for group in sample.groups]
+    return Sample(
+        groups,
+        sample.layout._replace(means=False),
+        replace(sample.settings, estimator="ML", missing="listwise"),
+        sample.run,
+    )
 
 
 def _check_definite(covariance: Array, n: int, names: Sequence[str], where: str) -> None:

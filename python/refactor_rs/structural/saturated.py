@@ -24,6 +24,15 @@ def pairs(thresholds: tuple[int, ...]) -> tuple[Array, Array]:
     return rows[kept], columns[kept]
 
 
+def positions(thresholds: tuple[int, ...], means: bool, kept: Array) -> Array:
+    """Where the statistics of the `kept` variables are among all."""
+    ends, (rows, columns) = np.cumsum([0, *(own or means for own in thresholds)]), pairs(thresholds)
+    places = np.zeros((len(thresholds),) * 2, int)
+    places[rows, columns] = places[columns, rows] = ends[-1] + np.arange(len(rows))
+    own = places[np.ix_(kept, kept)][pairs(tuple(thresholds[at] for at in kept.tolist()))]
+    return np.concatenate([*(np.arange(ends[at], ends[at + 1]) for at in kept.tolist()), own])
+
+
 def vector(mean: Array, covariance: Array, means: bool, thresholds: Sequence[Array] = ()) -> Array:
     cuts = thresholds or [np.empty(0)] * len(mean)
     levels = [own if len(own) else mean[at : at + means] for at, own in enumerate(cuts)]

@@ -32,8 +32,8 @@ def factor_scores(estimate: Estimate, group: int, rows: Array, method: str) -> A
         found[complete] = centred[complete] @ _weights(estimate, group, np.ones((1, size), bool), method)[0]
         partial = np.flatnonzero(~complete)
         for own in np.split(partial, range(step, len(partial), step)):
-            found[own] = np.einsum("ij,ijk->ik", centred[own], _weights(estimate, group, ~np.isnan(rows[own]), method))
-    return np.where(np.isnan(rows).all(axis=1)[:, None], np.nan, found + mean[size:])
+            found[own] = np.einsum("ij,ijk->ik", centred[own], _weights(estimate, group, seen[own], method))
+    return np.where(np.isnan(rows).all(axis=1, keepdims=True), np.nan, found + mean[size:])
 
 
 def _weights(estimate: Estimate, group: int, seen: Array, method: str) -> Array:

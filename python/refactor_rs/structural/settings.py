@@ -40,7 +40,7 @@ class Settings:
     orthogonal: bool = False
     meanstructure: bool = False
     fixed_x: bool = True
-    parameterization: str = "delta"
+    parameterization: str | None = None
     likelihood: str = "normal"
     information: str | None = None
     se: str = "default"
@@ -86,11 +86,12 @@ def settings(options: dict[str, Any], growth: bool = False) -> Settings:
         "rotation": SMOOTH_ROTATIONS,
     }
     given |= {name: one_of(name, str(given[name]).lower(), known) for name, known in choices.items() if name in given}
-    given["missing"] = _MISSING[given.get("missing", "listwise")]
+    default = "fiml" if str(given.get("estimator")).upper() == "FIML" else "listwise"
+    given["missing"] = _MISSING[given.get("missing", default)]
     if "estimator" in given:
         given["estimator"] = one_of("estimator", str(given["estimator"]).upper(), ESTIMATORS)
         if given["estimator"] == "FIML":
-            given |= {"estimator": "ML", "missing": "fiml"}
+            given |= {"estimator": "ML", "missing": one_of("missing", given["missing"], ("fiml",))}
     if "group_equal" in given:
         words = (word.replace("_", ".") for word in _words(given["group_equal"]))
         given["group_equal"] = tuple(one_of("group_equal", word, EQUAL) for word in words)

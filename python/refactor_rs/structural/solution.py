@@ -182,6 +182,12 @@ def solved(job: jobs.Job, seed: int) -> ModelFit:
             name: value if name in ("npar", "ntotal", "df", "parsimony.ratio") else np.nan
             for name, value in fit.items()
         }
+    elif any(group.unbounded for group in job.sample.groups):
+        kept = ("npar", "ntotal", "df", "parsimony.ratio", "logl", "aic", "aicc", "bic", "bic2")
+        fit = {name: value if name in kept else np.nan for name, value in fit.items()}
+        notes.append(
+            "There is no χ² or fit index: with these gaps, the saturated model has no best fit to compare with."
+        )
     elif "cfi.robust" not in fit and job.sample.has_gaps:
         notes.append("The robust CFI, TLI and RMSEA are slow at this size, and left out. estimator='MLR' gives them.")
     elif np.isnan(fit.get("cfi.robust", 0)) and estimate.is_regular:

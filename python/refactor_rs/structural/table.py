@@ -75,6 +75,7 @@ class _Defaults:
                 self.indicators.setdefault(lhs.text, {})[rhs.text] = None
         listed = [name for own in self.indicators.values() for name in own]
         alone = {next(iter(own)) for own in self.indicators.values() if len(own) == 1}
+        self.partial: set[Key] = set()
         self.errorless = {name for name in alone if name in syntax.observed and listed.count(name) == 1}
 
     def added(self) -> Iterator[Key]:
@@ -99,7 +100,10 @@ class _Defaults:
             return 1.0 if marks else math.nan
         equal = settings.group_equal if group else ()
         # Equal thresholds set an item's origin, and two of them its unit as well.
-        rescaled = "thresholds" in equal and self.cuts.get(lhs, 0) > 1
+        shared = sum((lhs, "|", f"t{k + 1}") not in self.partial for k in range(self.cuts.get(lhs, 0))) * (
+            "thresholds" in equal
+        )
+        rescaled = shared > 1
         theta = settings.parameterization == "theta"
         if op == "~*~":
             return math.nan if (written or rescaled) and not theta else 1.0
@@ -116,9 +120,11 @@ class _Defaults:
             rotated = block is not None and block == self.syntax.blocks.get(rhs)
             return 0.0 if settings.orthogonal and lhs in latent and rhs in latent and not rotated else math.nan
         if lhs in latent:
-            return math.nan if settings.growth or ("intercepts" in equal and "means" not in equal) else 0.0
+            # Free means of its own factors would leave a higher factor's mean open.
+            freed = "intercepts" in equal and "means" not in equal and not set(self.indicators[lhs]) <= set(latent)
+            return math.nan if settings.growth or freed else 0.0
         if lhs in self.cuts:
-            return math.nan if "thresholds" in equal and "intercepts" not in equal and not settings.growth else 0.0
+            return math.nan if shared and "intercepts" not in equal and not settings.growth else 0.0
         return 0.0 if settings.growth and lhs not in self.syntax.exogenous else math.nan
 
 
@@ -183,14 +189,14 @@ def parameter_rows(syntax: Syntax, settings: Settings, layout: Layout) -> list[R
             raise syntax.error(term.rhs, "This path is already in the model, once by =~ and once by ~. Keep one.")
     for names in defaults.added():
         spelled.setdefault(key(*names), names)
-    partial, rows = _partial(settings, spelled), []
+    defaults.partial, rows = _partial(settings, spelled), []
     for group in range(layout.groups):
         for own, (lhs, op, rhs) in spelled.items():
             terms = written.get(own)
             row = Row(lhs, op, rhs, group, defaults.value(lhs, op, rhs, group, terms is not None))
             if op in ("~~", "~1") and lhs in layout.given:
                 row.value, row.given = 0.0, True
-            elif settings.group_equal and own not in partial and kind_of(row, syntax) in settings.group_equal:
+            elif settings.group_equal and own not in defaults.partial and kind_of(row, syntax) in settings.group_equal:
                 row.tie = own
             rows.append(_modified(row, terms, syntax) if terms else row)
     return rows

@@ -15,10 +15,11 @@ from ..core.options import suggestion, whole
 from ..core.threads import INLINE
 from ..core.types import Array, Data, Labels
 from ..data.columns import Columns, groups_of
+from ..data.grid import stem
 from ..data.packed import pack
 from ..data.read import read
 from ..data.responses import Responses
-from ..data.selection import UnknownColumnError, as_list
+from ..data.selection import UnknownColumnError, select
 from ..factor.correlations import checked_matrix, refuse_matrix
 from .settings import Settings
 from .syntax import Syntax
@@ -87,6 +88,7 @@ def _values(syntax: Syntax, columns: Columns, data: Data) -> Array:
     values, items = columns.numbers(list(syntax.observed)), items_of(syntax)
     if not isinstance(data, Responses):
         pack(Responses(values[:, : len(items)], items), INLINE, codes=True)
+    columns.check_codes(list(syntax.observed)[len(items) :], values[:, len(items) :])
     return values
 
 
@@ -115,9 +117,9 @@ def _ordered(syntax: Syntax, values: Array, settings: Settings, columns: Columns
     elif isinstance(given, bool | np.bool_):
         chosen = outcomes * bool(given)
     else:
-        chosen = [str(name) for name in as_list(given)]
-        if unknown := [name for name in chosen if name not in columns.names]:
-            raise OptionError(f"ordered names {unknown[0]!r}, which is not a column.{suggestion(unknown[0], names)}")
+        chosen = [columns.names[at] for at in select("ordered", given, columns.names)]
+        if plain := [name for name in syntax.exogenous if name in chosen]:
+            notes.append(f"Took the predictors {listed(plain, len(plain))} as numbers: only outcomes can be ordered.")
     chosen = [name for name in outcomes if name in chosen or name in syntax.names("|", 0)]
     if many := [name for name in chosen if not few_categories(name, MOST_CATEGORIES)]:
         raise DataError(
@@ -129,27 +131,30 @@ def _ordered(syntax: Syntax, values: Array, settings: Settings, columns: Columns
 
 def summaries(syntax: Syntax, matrices: Any, n: Any, means: Any) -> tuple[list[Summary], tuple[Any, ...]]:
     """One group for a matrix, and several for a list or dict of them."""
-    if np.ndim(n) == 0:
+    if np.ndim(n) == 0 and not isinstance(n, Mapping):
         return [_summary(syntax, matrices, n, means)], ()
     labels = tuple(matrices) if isinstance(matrices, Mapping) else tuple(range(1, len(n) + 1))
-    parts = [
-        list(own.values() if isinstance(own, Mapping) else own)
-        for own in (matrices, n, [None] * len(n) if means is None else means)
-    ]
-    if len(set(map(len, parts))) > 1:
-        raise OptionError(
-            f"There are {len(n)} sample sizes. Give as many covariance matrices, and as many means or none."
-        )
+    parts = []
+    for own in (matrices, n, [None] * len(labels) if means is None else means):
+        if len(own) != len(labels) or (isinstance(own, Mapping) and set(own) != set(labels)):
+            raise OptionError(
+                f"Give a matrix, a size and any means for each of the groups {listed(labels, len(labels))}."
+            )
+        parts.append([own[label] for label in labels] if isinstance(own, Mapping) else list(own))
     return [_summary(syntax, *own) for own in zip(*parts, strict=True)], labels
 
 
 def _summary(syntax: Syntax, matrix: Any, n: Any, mean: Any) -> Summary:
     covariance, labels = checked_matrix(matrix)
-    # An unlabelled matrix of the right size is taken to be in the model's order.
-    unlabelled = isinstance(labels, range) and len(labels) == len(syntax.observed)
-    names = (
-        list(syntax.observed) if unlabelled and not any(map(str.isdecimal, syntax.observed)) else list(map(str, labels))
-    )
+    names = list(map(str, labels))
+    if isinstance(labels, range) and not any(map(str.isdecimal, syntax.observed)):
+        written = sorted(syntax.observed, key=lambda name: syntax.observed[name].start)
+        counted = sorted(written, key=lambda name: stem(name) or (name, -1))
+        if len(labels) != len(written) or written != counted:
+            raise DataError(
+                "The matrix has no labels, so its order is unknown. Give a frame with the variables' names."
+            )
+        names = written
     _check_names(syntax, names)
     places = [names.index(name) for name in syntax.observed]
     if mean is not None:

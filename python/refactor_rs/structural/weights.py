@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial, reduce
 
 import numpy as np
 
@@ -19,17 +19,29 @@ from . import saturated
 from .settings import Settings
 
 #: Cells of influence held at once.
-_BLOCK = 1 << 22
+_BLOCK = 1 << 19
 
 
 @dataclass(frozen=True)
 class Statistics:
     values: Array
     weights: Array
-    #: Statistics by at most as many columns as there are cases. `root @ root.T` is their covariance.
-    root: Array
+    #: Gives the `root`, which many uses never need.
+    find_root: Callable[[], Array]
     #: The inverse of that covariance, if it assumes normal data.
     normal_weights: Array | None = None
+
+    @cached_property
+    def root(self) -> Array:
+        """Statistics by at most as many columns as there are cases. `root @ root.T` is their covariance."""
+        return self.find_root()
+
+    def of(self, kept: Array) -> Statistics:
+        return Statistics(self.values[kept], self.weights[kept], partial(self._root_of, kept))
+
+    def _root_of(self, kept: Array) -> Array:
+        rows = self.root[kept]
+        return rows if rows.shape[1] <= len(rows) else _cholesky(rows @ rows.T)
 
     @cached_property
     def weighted_gram(self) -> Array:
@@ -65,30 +77,55 @@ def statistics(
     check_memory(
         32 * size * (size if normal else min(size, n)), f"The weights of {size:,} statistics", "Fit fewer items."
     )
-    precision = None
     if normal or rows is None:
         precision = saturated.normal_weights(covariance, means, run) * (n - 1)
         if np.isnan(precision).any():
             raise DataError("The covariances are not positive definite, which ULS needs for its test. Use ULSMV.")
-        root = np.linalg.inv(np.linalg.cholesky(precision)).T
-    else:
-        influence = _kernels.Influence(
-            np.ascontiguousarray(rows.T), [own.tolist() for own in thresholds], covariance, means, run
-        )
-        root = _root(influence, n, size) * (n / (n - 1)) ** 0.5
-    variances = np.einsum("ij,ij->i", root, root)
+        return Statistics(values, np.full(size, n - 1.0), partial(_inverse_root, precision), precision)
+    cases = _Cases(np.ascontiguousarray(rows.T), [own.tolist() for own in thresholds], covariance, means, run, size)
     if settings.estimator in ("ULS", "ULSMV"):
-        return Statistics(values, np.full(size, n - 1.0), root, precision)
+        return Statistics(values, np.full(size, n - 1.0), cases.root)
+    variances = sum(np.einsum("ij,ij->i", part, part) for part in cases.parts()) * n / (n - 1)
     # The variance of an evenly split two-valued variable has no sampling error to first order.
-    return Statistics(values, 1 / np.maximum(variances, 1e-3 * values**2 / n**2 + 1e-300), root)
+    return Statistics(values, 1 / np.maximum(variances, 1e-3 * values**2 / n**2 + 1e-300), cases.root)
 
 
-def _root(influence: _kernels.Influence, n: int, size: int) -> Array:
-    if n <= size:
-        return influence.of(0, n)
-    total, step = np.zeros((size, size)), max(_BLOCK // size, 512)
-    for first in range(0, n, step):
-        part = influence.of(first, min(first + step, n))
-        total += part @ part.T
-    total.flat[:: size + 1] += 1e-11 * total.diagonal() + 1e-300  # it is singular if few patterns occur
-    return np.linalg.cholesky(total)
+def _inverse_root(precision: Array) -> Array:
+    return np.linalg.inv(np.linalg.cholesky(precision)).T
+
+
+def _cholesky(covariance: Array) -> Array:
+    covariance.flat[:: len(covariance) + 1] += 1e-11 * covariance.diagonal() + 1e-300  # singular if few patterns occur
+    return np.linalg.cholesky(covariance)
+
+
+@dataclass(frozen=True)
+class _Cases:
+    """Each case's influence on each of `size` statistics."""
+
+    columns: Array
+    cuts: list[list[float]]
+    covariance: Array
+    means: bool
+    run: _kernels.Runner
+    size: int
+
+    @cached_property
+    def kernel(self) -> _kernels.Influence:
+        return _kernels.Influence(self.columns, self.cuts, self.covariance, self.means, self.run)
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "kernel"}
+
+    def parts(self) -> Iterator[Array]:
+        n, step = self.columns.shape[1], max(_BLOCK // self.size, 512)
+        return (self.kernel.of(first, min(first + step, n)) for first in range(0, n, step))
+
+    def root(self) -> Array:
+        n = self.columns.shape[1]
+        found = (
+            self.kernel.of(0, n)
+            if n <= self.size
+            else _cholesky(reduce(np.add, (part @ part.T for part in self.parts())))
+        )
+        return found * (n / (n - 1)) ** 0.5

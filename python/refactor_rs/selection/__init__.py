@@ -1,0 +1,1 @@
+"""Choosing the items and factors that would survive in another sample."""
