@@ -19,6 +19,7 @@ from refactor_rs.compat import scipy as our_scipy
 from refactor_rs.compat import sklearn as our_sklearn
 from selection import selection
 
+from item_response import coverage, item_response
 from structural import structural
 
 PROTOCOL = ("quadrant", "phi", "tetrachoric")
@@ -191,6 +192,8 @@ SECTIONS = {
         factors,
         structural,
         selection,
+        item_response,
+        coverage,
         scale,
         sampling,
         analysis,

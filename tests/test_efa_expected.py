@@ -7,7 +7,8 @@ from numpy.testing import assert_allclose
 from refactor_rs.factor.communities import louvain
 from support import expected, frame
 
-CASES, NETWORKS = expected("efa.json")["cases"], expected("ega.json")
+CASES, MIXTURES = expected("efa.json")["cases"], expected("mixture.json")
+NETWORKS = MIXTURES | {"cases": {name: case for name, case in MIXTURES["cases"].items() if name.startswith("ega")}}
 pearson_cases = pytest.mark.parametrize("case", [CASES["hs"], CASES["bfi"]], ids=["hs", "bfi"])
 ROTATIONS = {
     "varimax": ("varimax", {"normalize": False}),

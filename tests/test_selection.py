@@ -170,3 +170,25 @@ def test_the_design_runs(monkeypatch):
     table = selection_design.table(3, 0, 1, (1000,))
     assert table.query("rho == 0 and method == 'rfas_parallel'").factors.tolist() == [2]
     assert len(list(selection_design.findings(table))) == 3
+
+
+def clean(sizes, n=500, phi=0.3, **options):
+    return rf.simulate.factor(0.7 * np.eye(len(sizes)).repeat(sizes, axis=0), n, phi=phi, **options)
+
+
+@pytest.mark.parametrize("method", ["rfas", "stepwise"])
+def test_gaps_are_not_misfit(method):
+    assert len(rf.select(clean([5, 5, 5], 1000, missing=0.5, seed=1), method, splits=10).items) >= 14
+
+
+@pytest.mark.parametrize("sizes", [[5, 5, 5], [5, 5, 5, 2]])
+def test_a_fixed_count_that_is_too_high_spares_sound_items(sizes):
+    found = rf.rfas(clean(sizes), factors=4, splits=10)
+    assert (found.items, found.factors) == (tuple(range(15)), 3)
+
+
+def test_untestable_and_poor_models_say_so():
+    three = rf.rfas(clean([3]), splits=5)
+    assert three.fits["mean"].isna().all()
+    assert "cannot be tested" in str(rf.compare_selections(three))
+    assert "poorly" in str(rf.rfas(clean([6, 6]), factors=1, keep="*", splits=5))

@@ -18,6 +18,10 @@ from .factor.network import ega
 from .factor.omega import omega
 from .factor.retention import parallel_analysis, retention
 from .factor.rotation import ROTATIONS, rotate
+from .item_response.api import irt
+from .item_response.pooling import pool
+from .item_response.results import ItemResponseFit
+from .mixture.api import Classes, classes
 from .recovery.api import compare, refactor, verifactor
 from .recovery.distance import distance_correlation, partial_distance_correlation
 from .recovery.isotonic import isotonic_regression
@@ -39,10 +43,12 @@ __all__ = [
     "ASSOCIATIONS",
     "METRICS",
     "ROTATIONS",
+    "Classes",
     "Comparison",
     "ConvergenceError",
     "DataError",
     "FactorSolution",
+    "ItemResponseFit",
     "LatentCorrelation",
     "ModelComparison",
     "ModelError",
@@ -62,6 +68,7 @@ __all__ = [
     "analyze",
     "anova",
     "cfa",
+    "classes",
     "compare",
     "compare_selections",
     "congruence",
@@ -74,6 +81,7 @@ __all__ = [
     "growth",
     "image",
     "invariance",
+    "irt",
     "isotonic_regression",
     "omega",
     "one_score",
@@ -81,6 +89,7 @@ __all__ = [
     "partial_distance_correlation",
     "polychoric",
     "polyserial",
+    "pool",
     "read",
     "refactor",
     "retention",

@@ -2,7 +2,9 @@
 
 mod arrays;
 mod factor;
+mod item_response;
 mod measures;
+mod mixture;
 mod recovery;
 mod runner;
 mod structural;
@@ -38,5 +40,10 @@ fn _kernels(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<structural::Structure>()?;
     module.add_class::<structural::PyInfluence>()?;
     module.add_function(wrap_pyfunction!(structural::saturated_moments, module)?)?;
+    module.add_class::<item_response::PyMarginal>()?;
+    module.add_class::<item_response::Booklets>()?;
+    module.add_function(wrap_pyfunction!(item_response::item_curves, module)?)?;
+    module.add_class::<mixture::PyMixture>()?;
+    module.add("STEEPEST", crate::item_response::marginal::STEEPEST)?;
     Ok(())
 }

@@ -9,7 +9,7 @@ use crate::image::{Image, LookupCache};
 use crate::linalg::{dot, times};
 use crate::runtime::Work;
 use crate::table::{Axis, Cell, Patterns, Table, Vectors};
-use numpy::{Element, PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray2};
+use numpy::{Element, IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray2};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 
@@ -102,6 +102,12 @@ impl PyTable {
     /// A number for each vector that is the same for identical ones.
     fn patterns<'py>(&self, py: Python<'py>, rows: bool) -> Bound<'py, PyArray1<u32>> {
         PyArray1::from_vec(py, py.detach(|| Patterns::of(self.table.along(axis(rows))).index))
+    }
+
+    /// Items by respondents: each response's rank among the item's own, or 255. And items by levels: the counts.
+    fn codes<'py>(&self, py: Python<'py>) -> (Bound<'py, PyArray2<u8>>, Bound<'py, PyArray2<u32>>) {
+        let (codes, counts) = py.detach(|| self.table.along(Axis::Columns).ranked());
+        (codes.into_pyarray(py), counts.into_pyarray(py))
     }
 
     /// The 0/1 table of which cells hold a response.

@@ -132,6 +132,21 @@ pub fn exp(x: f64) -> f64 {
     (low + r4 * (middle + r4 * high)) * f64::from_bits(shifted.to_bits().wrapping_add(1023) << 52)
 }
 
+/// The logarithm of a positive normal number to about 2 ulp, likewise without branches or calls.
+#[inline(always)]
+pub fn ln(x: f64) -> f64 {
+    const TWO_52: u64 = 0x4330_0000_0000_0000;
+    // Splits x into a power of two and a factor between √½ and √2.
+    let shifted = x.to_bits().wrapping_add(1.0_f64.to_bits() - std::f64::consts::FRAC_1_SQRT_2.to_bits());
+    let power = f64::from_bits(TWO_52 | shifted >> 52) - (f64::from_bits(TWO_52) + 1023.0);
+    let factor = f64::from_bits((shifted & ((1 << 52) - 1)) + std::f64::consts::FRAC_1_SQRT_2.to_bits());
+    let ratio = (factor - 1.0) / (factor + 1.0);
+    let (r2, r4) = (ratio * ratio, (ratio * ratio) * (ratio * ratio));
+    let even = 1.0 + r4 * (1.0 / 5.0 + r4 * (1.0 / 9.0 + r4 * (1.0 / 13.0 + r4 * (1.0 / 17.0))));
+    let odd = 1.0 / 3.0 + r4 * (1.0 / 7.0 + r4 * (1.0 / 11.0 + r4 * (1.0 / 15.0 + r4 * (1.0 / 19.0))));
+    power * std::f64::consts::LN_2 + 2.0 * ratio * (even + r2 * odd)
+}
+
 /// A value that starts on a cache line. Vector loads that straddle two lines take twice as long.
 #[derive(Clone, Copy)]
 #[repr(align(64))]

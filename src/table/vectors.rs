@@ -3,6 +3,7 @@
 use super::{Codes, MISSING};
 use crate::bits::{Bits, mask, popcount};
 use faer::Mat;
+use ndarray::Array2;
 use std::borrow::Cow;
 use std::ops::Range;
 
@@ -59,6 +60,25 @@ impl Vectors {
             Self::Binary(bits) => bits.get(vector, cell).unwrap_or(MISSING),
             Self::Graded(codes) => codes.vector(vector)[cell],
         }
+    }
+
+    /// Each cell's rank among its own vector's levels, or 255 for a gap; and each vector's count of every level.
+    pub fn ranked(&self) -> (Array2<u8>, Array2<u32>) {
+        let (codes, levels) = (self.as_codes(), self.levels().len());
+        let (mut ranks, mut counts) = (Vec::with_capacity(self.count() * self.length()), Vec::new());
+        for vector in (0..self.count()).map(|at| codes.vector(at)) {
+            let mut own = vec![0; levels + 1];
+            vector.iter().for_each(|&code| own[(code as usize).min(levels)] += 1);
+            let below = |level: usize| own[..level].iter().filter(|&&count| count > 0).count() as u8;
+            let numbers: Vec<u8> = (0..levels).map(below).chain([u8::MAX]).collect();
+            ranks.extend(vector.iter().map(|&code| numbers[(code as usize).min(levels)]));
+            counts.extend(&own[..levels]);
+        }
+        let shaped = "each vector has a full row";
+        (
+            Array2::from_shape_vec((self.count(), self.length()), ranks).expect(shaped),
+            Array2::from_shape_vec((self.count(), levels), counts).expect(shaped),
+        )
     }
 
     pub fn as_codes(&self) -> Cow<'_, Codes> {

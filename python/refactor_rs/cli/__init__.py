@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from .._kernels import __version__
 from ..core.errors import RefactorError
 from ..core.threads import set_threads
-from . import analyze, cfa, efa, replicate, scores, select, study
+from . import analyze, cfa, classes, efa, irt, replicate, scores, select, study
 
-COMMANDS = (analyze, efa, select, cfa, scores, study, replicate)
+COMMANDS = (analyze, efa, select, cfa, scores, irt, classes, study, replicate)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -1,11 +1,13 @@
 """Arguments that several commands share: lists of names, and files to write."""
 
 import argparse
+import json
 from collections.abc import Iterable
 from pathlib import Path
 
 from ..core.errors import OptionError
 from ..core.extras import require
+from ..core.results import Reported
 
 
 def names(listed: str) -> list[str]:
@@ -21,6 +23,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
 
 def title(topic: str, options: argparse.Namespace) -> str:
     return f"{topic}: {options.example or Path(options.file).name}"
+
+
+def show(result: Reported, topic: str, options: argparse.Namespace) -> None:
+    if options.html:
+        result.to_html(options.html, title(topic, options))
+    print(json.dumps(result.to_dict()) if options.json else result)
 
 
 def check(outputs: dict[str, str | None], inputs: Iterable[str | None]) -> None:

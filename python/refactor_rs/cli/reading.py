@@ -2,6 +2,7 @@
 
 import argparse
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from ..core.errors import OptionError
@@ -43,12 +44,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         group.add_argument(f"--{name}", **settings)
 
 
-def load(options: argparse.Namespace, items: Any = None) -> Responses:
-    """`items` are read unless --items names others."""
+def load(options: argparse.Namespace, items: Any = None, aside: Sequence[str | None] = ()) -> Responses:
+    """`items` are read unless --items names others. The columns in `aside` are no items."""
     if (options.file is None) == (options.example is None):
         raise OptionError(f"Give either a FILE or --example with one of: {', '.join(EXAMPLES)}.")
     keywords = {name: getattr(options, name) for name in _OPTIONS}
     keywords["items"] = options.items or items
+    keywords["aside"] = [names for names in aside if names] or None
     keywords["missing"] = options.missing and ",".join(options.missing)
     for name in ("key", "labels"):
         pairs = [part.rpartition("=") for part in (keywords[name] or "").split(",")]

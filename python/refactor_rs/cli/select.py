@@ -1,12 +1,11 @@
 """`refactor-rs select`."""
 
 import argparse
-import json
+from collections.abc import Callable
 from dataclasses import fields
 
-from ..core.errors import OptionError
+from ..core.errors import DataError, OptionError
 from ..core.options import one_of
-from ..core.results import Reported
 from ..report import export
 from ..selection.api import METHODS, SELECTION_ROTATIONS, select
 from ..selection.results import compare_selections
@@ -16,19 +15,30 @@ from .cfa import model_text
 NAME = "select"
 HELP = "Choose the items and factors that would survive in another sample."
 _SHARED = ("factors", "splits", "training", "cut", "keep", "estimator", "rotation", "seed", "workers")
-_SETTINGS = {
+
+
+def _limit(text: str) -> float | None:
+    return None if text.lower() == "none" else float(text)
+
+
+_SETTINGS: dict[str, tuple[Callable[[str], object], str]] = {
     "primary": (float, "the least loading on an item's own factor (0.4)"),
     "secondary": (float, "the most on any other (0.3)"),
     "d_score": (float, "what the squared primary loading over the other squares must exceed (3)"),
     "complex_if": (str, "either or both of those two tests fail (either)"),
     "least_items": (int, "the fewest items of a factor (3)"),
     "removal": (str, "sequential or simultaneous (sequential)"),
-    "cfi": (float, "the least CFI (0.9)"),
-    "tli": (float, "the least TLI (0.9; for stepwise 0.95)"),
-    "srmr": (float, "the most SRMR (0.1 for rfas)"),
-    "rmsea": (float, "the most RMSEA (0.08 for ant_colony)"),
+    "cfi": (_limit, "the least CFI (0.9); each fit limit can be none"),
+    "tli": (_limit, "the least TLI (0.9; for stepwise 0.95)"),
+    "srmr": (_limit, "the most SRMR (0.1 for rfas)"),
+    "rmsea": (_limit, "the most RMSEA (0.08 for ant_colony)"),
     "pool": (str, "for ant_colony: a model file or text with each factor's items (default: from an EFA)"),
     "length": (int, "for ant_colony: the items to choose for each factor (default: half)"),
+    "ants": (int, "for ant_colony: the forms tried in each round (15)"),
+    "evaporation": (float, "for ant_colony: the share of pheromone that a round keeps (0.85)"),
+    "steps": (int, "for ant_colony: the ants in a row without success that end the search (20)"),
+    "rounds": (int, "for ant_colony: the most rounds (150)"),
+    "search_estimator": (str.upper, "for ant_colony on continuous items: ML, MLM or MLR (MLR)"),
     "gain": (float, "for stepwise_delta: the least gain in TLI (0.01)"),
 }
 
@@ -55,20 +65,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     design.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
     rules = parser.add_argument_group("rules")
     for name, (kind, words) in _SETTINGS.items():
-        rules.add_argument(f"--{name.replace('_', '-')}", type=kind, help=words)
+        rules.add_argument(f"--{name.replace('_', '-')}", type=kind, help=words, default=argparse.SUPPRESS)
     output = outputs.add_arguments(parser)
     output.add_argument("--save-model", metavar="PATH", help="write the recommended model, for refactor-rs cfa --model")
     output.add_argument("--item-table", metavar="PATH", help="write the retention rates and reasons as CSV")
 
 
 def run(options: argparse.Namespace) -> None:
+    given = {name: value for name, value in vars(options).items() if name in _SETTINGS}
     paths = {"--html": options.html, "--save-model": options.save_model, "--item-table": options.item_table}
-    outputs.check(paths, [options.file, options.pool if options.pool and "~" not in options.pool else None])
+    outputs.check(paths, [options.file, None if "~" in given.get("pool", "~") else given["pool"]])
     methods = (
         list(METHODS) if options.method == ["all"] else [one_of("method", name, METHODS) for name in options.method]
     )
-    given = {name: value for name in _SETTINGS if (value := getattr(options, name)) is not None}
-    given |= {"pool": model_text(options.pool)} if options.pool else {}
+    given |= {"pool": model_text(given["pool"])} if "pool" in given else {}
     own = {
         method: {field.name: given[field.name] for field in fields(METHODS[method]) if field.name in given}
         for method in methods
@@ -84,19 +94,16 @@ def run(options: argparse.Namespace) -> None:
     shown = compare_selections(first, *others) if others else first
     if options.item_table:
         export.write_columns(options.item_table, shown.item_columns)
-    if options.save_model and first.model:
+    outputs.show(shown, "Item selection", options)
+    if options.save_model:
+        if not first.model:
+            raise DataError(f"{first.method} found no model, so {options.save_model} was not written.")
         export.write(options.save_model, f"{first.model}\n")
-    _show(shown, options)
     if first.model and not options.json:
-        ordered = " --ordered" * (first.estimator == "WLSMV")
-        saved = options.save_model or "model.txt"
+        ordered, saved = first.estimator == "WLSMV", options.save_model or "model.txt"
+        how = " --ordered" * ordered + f" --gaps {'pairwise' if ordered else 'fiml'}" * first.gaps
+        where = f"{saved} holds" if options.save_model else f"--save-model {saved} saves"
         print(
-            f"\nNext: {'' if options.save_model else f'--save-model {saved}, then '}refactor-rs cfa FILE --model"
-            f" {saved}{ordered}, best on new data."
+            f"\nNext: {where} the model of {first.method}. Confirm it, best on new data:\n  refactor-rs cfa FILE"
+            f" --model {saved}{how}"
         )
-
-
-def _show(result: Reported, options: argparse.Namespace) -> None:
-    if options.html:
-        result.to_html(options.html, outputs.title("Item selection", options))
-    print(json.dumps(result.to_dict()) if options.json else result)

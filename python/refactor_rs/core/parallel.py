@@ -74,10 +74,10 @@ def _on_processes(function: Callable[..., Any], tasks: Sequence[Any], workers: i
 def _on_dask(function: Callable[..., Any], tasks: Sequence[Any], client: Any) -> Iterator[tuple[int, Any]]:
     distributed = require("distributed", "dask", "Running on a cluster")
     with ExitStack() as stack:
-        if isinstance(client, str):
+        if not hasattr(client, "submit"):
             try:
                 client = stack.enter_context(distributed.Client(client, timeout=10))
-            except (OSError, ValueError) as error:
+            except (OSError, ValueError, TypeError) as error:
                 raise OptionError(f"No Dask scheduler answers at {client}: {error}. Check the address.") from None
         # The scheduler gives a dead worker's tasks to others, and fails one that keeps killing them.
         futures = {client.submit(_attempt, function, at, task, 1, pure=False): at for at, task in enumerate(tasks)}

@@ -31,7 +31,9 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]], left: Sequenc
 
 
 def paragraph(text: str, bullet: str = "") -> str:
-    return textwrap.fill(text, WIDTH, initial_indent=bullet, subsequent_indent=" " * len(bullet))
+    return textwrap.fill(
+        text, WIDTH, initial_indent=bullet, subsequent_indent=" " * len(bullet), break_on_hyphens=False
+    )
 
 
 def with_notes(text: str, notes: Iterable[str]) -> str:

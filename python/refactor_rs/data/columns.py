@@ -110,8 +110,11 @@ class Columns:
         )
 
 
-def groups_of(columns: Columns, group: Any, most: int) -> tuple[Array, tuple[Any, ...]]:
-    """Each row's group by first appearance, or -1 for a blank. `group` is a column, or a label for each row."""
+def groups_of(columns: Columns, group: Any, most: int, ordered: bool = False) -> tuple[Array, tuple[Any, ...]]:
+    """Each row's group, or -1 for a blank. `group` is a column, or a label for each row.
+
+    Groups are numbered by first appearance, or in sorted order if `ordered`.
+    """
     if group is None:
         return np.zeros(len(columns.rows), int), ()
     if np.ndim(group) == 0:
@@ -122,7 +125,8 @@ def groups_of(columns: Columns, group: Any, most: int) -> tuple[Array, tuple[Any
         raise OptionError(
             f"group has shape {np.shape(group)}. Name a column, or give a label for each of {len(columns.rows):,} rows."
         )
-    numbers = {label: at for at, label in enumerate(label for label in dict.fromkeys(labels) if label != "")}
+    found = [label for label in dict.fromkeys(labels) if label != ""]
+    numbers = {label: at for at, label in enumerate(sorted(found) if ordered else found)}
     if not 2 <= len(numbers) <= most:
         raise DataError(
             f"The group has {len(numbers):,} values ({listed(numbers, len(numbers), 4)}). Give one with 2 to {most}."

@@ -6,12 +6,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
+from typing import Any
 
 import numpy as np
 
 from .._kernels import Runner, Table
 from ..core.errors import DataError, counted, listed
 from ..core.limits import check_memory
+from ..core.threads import INLINE
 from ..core.types import Array, Data, Labels
 from .codes import check_values
 from .responses import Responses, as_responses, take
@@ -31,6 +33,9 @@ class Packed:
     rows: Array
     columns: Array
     notes: tuple[str, ...]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _repacked, (self.source, self.rows, self.columns, self.notes)
 
     @cached_property
     def items(self) -> Labels:
@@ -100,6 +105,11 @@ class Packed:
                 f"have {n:,} and {p:,}. {' '.join(self.notes)}".strip()
             )
         return self
+
+
+def _repacked(source: Responses, rows: Array, columns: Array, notes: tuple[str, ...]) -> Packed:
+    table = pack(source, INLINE).table.select(rows.astype(np.uint32), columns.astype(np.uint32))
+    return Packed(table, source, rows, columns, notes)
 
 
 def pack(data: Data | Packed, runner: Runner, codes: bool = False) -> Packed:

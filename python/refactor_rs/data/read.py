@@ -43,6 +43,7 @@ def read(
     id: str | int | None = None,
     missing: str | float | Sequence[str | float] | None = None,
     *,
+    aside: Columns = None,
     transpose: bool = False,
     scale: str | Sequence[float] | None = None,
     reverse: Columns = None,
@@ -66,6 +67,7 @@ def read(
         items: Names, ranges ("A1:A5"), column numbers from 1 ("17:45") or patterns ("q*").
         id: The column that names the rows.
         missing: Numbers or words that mean no answer.
+        aside: Columns that are no items, such as a group or a covariate. Chosen as in `items`.
         transpose: The rows are items and the columns respondents.
         scale: The lowest and highest possible response. A value outside them is an error.
         reverse: The items to reverse, chosen as in `items`.
@@ -111,6 +113,15 @@ def read(
         else:
             grid, reasons = _wide(grid, id, transpose, choices)
         names = grid.names
+        if aside is not None:
+            # One that an earlier reading set aside is no longer among the names.
+            wanted = [
+                name
+                for part in as_list(aside)
+                for name in as_list(part)
+                if str(name) not in map(str, grid.others.names if grid.others else ())
+            ]
+            reasons |= dict.fromkeys(select("aside", wanted, names), "not an item")
         grid, kept = _items(grid, reasons, choices)
         return _scored(grid, choices, scoring.among_items("reverse", reverse, names, kept), unanswered)
 

@@ -6,12 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.errors import DataError, listed
 from ..core.options import one_of
-from ..core.threads import INLINE
-from ..core.types import Array, Data, Labels
-from ..data.packed import Packed, pack
-from ..data.read import audited
+from ..core.types import Array, Data
+from ..data.matching import matched
+from ..data.packed import Packed
 from ..data.responses import Responses
 
 SCORE_METHODS = ("regression", "bartlett", "ten_berge")
@@ -51,37 +49,12 @@ class Standardizer:
         low, high = data.table.ends if data.table.binary else (0, 1)
         return cls(data.source, data.columns, low + (high - low) * means, (high - low) * np.sqrt(squares / (cells - 1)))
 
-    def __call__(self, data: Data | None, items: Labels) -> Array:
+    def __call__(self, data: Data | None) -> Array:
         """Standard scores of new respondents, matched by label if both have labels; by default of the fitted ones."""
-        if data is None:
-            values = self.source.values[:, self.columns]
-        elif self.source.recoded and not isinstance(data, Responses):
-            raise DataError(
-                "The model's responses were recoded when they were read, so raw data are not on its scale. "
-                "Pass rf.read(new_data, ...) with the same options."
-            )
-        else:
-            if hasattr(data, "columns") and not isinstance(self.source.items, range):
-                _require(items, list(data.columns))
-                data = data[list(items)]
-            # Packing checks for infinite values and missing codes.
-            values = self._matched(pack(data if hasattr(data, "shape") else audited(data), INLINE).source, items)
+        values = (
+            self.source.values[:, self.columns] if data is None else matched(data, self.source, self.columns).values
+        )
         return (values - self.means) / self.deviations
-
-    def _matched(self, new: Responses, items: Labels) -> Array:
-        if not isinstance(new.items, range) and not isinstance(self.source.items, range):
-            _require(items, new.items)
-            return new.values[:, [new.items.index(item) for item in items]]
-        if new.shape[1] not in (len(items), self.source.shape[1]):
-            raise DataError(
-                f"The new data have {new.shape[1]} columns, and the model {len(items)} items. Give the same ones."
-            )
-        return new.values if new.shape[1] == len(items) else new.values[:, self.columns]
-
-
-def _require(items: Labels, present: Labels) -> None:
-    if absent := [item for item in items if item not in present]:
-        raise DataError(f"The new data lack {listed(absent, len(absent))}. Add them, with NaN if they were not asked.")
 
 
 def with_gaps_filled(standard: Array, loadings: Array, phi: Array, uniquenesses: Array) -> Array:

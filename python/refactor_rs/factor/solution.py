@@ -108,10 +108,10 @@ class FactorSolution(Result):
         weights = self.weights(method)
         if method == "ten_berge" and self.association not in ("pearson", "phi"):
             # The scores are sums of the responses, so their own correlations must shape the weights.
-            fitted = scores.with_gaps_filled(self._standardize(None, self.items), *model)
+            fitted = scores.with_gaps_filled(self._standardize(None), *model)
             pearson = np.cov(fitted[~np.isnan(fitted[:, 0])], rowvar=False)
             weights = scores.weights(method, pearson, *model) if np.linalg.eigvalsh(pearson)[0] > 1e-9 else weights
-        return scores.with_gaps_filled(self._standardize(data, self.items), *model) @ weights
+        return scores.with_gaps_filled(self._standardize(data), *model) @ weights
 
     @property
     def _floored(self) -> Array:

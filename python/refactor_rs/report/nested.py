@@ -1,14 +1,19 @@
 """`anova`, for every family of models that has difference tests."""
 
+from typing import Any
+
 from ..core.errors import OptionError
 from ..core.nested import ModelComparison
-from ..structural.comparison import compared
+from ..item_response import api as item_response
+from ..item_response.results import ItemResponseFit
+from ..structural import comparison as structural
 from ..structural.solution import ModelFit
 
 
-def anova(*fits: ModelFit, **named: ModelFit) -> ModelComparison:
+def anova(*fits: ModelFit | ItemResponseFit, **named: ModelFit | ItemResponseFit) -> ModelComparison:
     """Test nested models of the same data against each other. A scaled statistic gets a scaled difference test."""
-    models = {f"model {at}": fit for at, fit in enumerate(fits, 1)} | named
-    if len(models) < 2 or not all(isinstance(fit, ModelFit) for fit in models.values()):
-        raise OptionError("Give two or more results of rf.cfa, rf.sem or rf.growth.")
-    return compared(models)
+    models: dict[str, Any] = {f"model {at}": fit for at, fit in enumerate(fits, 1)} | named
+    kinds = set(map(type, models.values()))
+    if len(models) < 2 or kinds not in ({ModelFit}, {ItemResponseFit}):
+        raise OptionError("Give two or more results of rf.cfa, rf.sem or rf.growth; or two or more of rf.irt.")
+    return structural.compared(models) if ModelFit in kinds else item_response.compared(models)

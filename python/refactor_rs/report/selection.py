@@ -20,7 +20,9 @@ def _compared(result: SelectionComparison) -> Iterator[Block]:
     yield Heading("Methods")
     yield "Jaccard is the mean overlap of two splits' items. The fit is the mean over validation sets."
     yield tables.shown(result.columns)
-    yield from (Heading("Retention"), tables.shown(result.item_columns))
+    yield from (Notes(result.notes), Heading("Retention"), tables.shown(result.item_columns))
+    for method, model in result.models.items():
+        yield from (Heading(f"The model of {method}"), Code(model or "None."))
 
 
 def _validation(result: Selection) -> Iterator[Block]:

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from ..core.types import Array
-from .posterior import grid, moments, outer_rows
+from ..factor.posterior import grid, moments, outer_rows
 
 #: Stands for an infinite threshold, and keeps the arithmetic free of ∞ − ∞.
 _FAR = 1e3

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
+from ..core.ranks import ranks
 from ..core.types import Array
 from ..data.packed import Packed
 from ..data.units import is_continuous, item_units
 from .items import item_scales
 
-_Z = 1.96
 #: A row's own residual variance is pooled with this many degrees of freedom of everyone's.
 _PRIOR_ITEMS = 10
 
@@ -71,7 +71,7 @@ def score_table(data: Packed, reverse: Array) -> dict[str, Array]:
     }
     for number, group in enumerate(np.unique(own_group), 1):
         members = own_group == group
-        for name, column in _ranks(scores[members], errors[members]).items():
+        for name, column in ranks(scores[members], errors[members]).items():
             table[name][members] = column
         if groups.any():
             table.setdefault("linked_group", np.zeros(n, int))[members] = number
@@ -107,25 +107,3 @@ def _two_way_effects(keyed: _Keyed) -> tuple[Array, Array]:
         if axis == 1 and step > 2 and np.sqrt((change**2).mean()) < 2e-3:
             break
     return effects[0], effects[1]
-
-
-def _ranks(scores: Array, errors: Array) -> dict[str, Array]:
-    """Two scores differ at about the 5% level if their bands of ±1.96·se/√2 do not meet."""
-    n, reach = len(scores), _Z * errors / np.sqrt(2)
-    lows, highs = scores - reach, scores + reach
-    order = np.argsort(-scores, kind="stable")
-    falling = -scores[order]
-    # The highest band from each place down; a tier ends where none of them reaches its leader's.
-    reachable = -np.maximum.accumulate(highs[order][::-1])[::-1]
-    tiers, start, tier = np.zeros(n, int), 0, 1
-    while start < n:
-        leaders = order[start : np.searchsorted(falling, falling[start], side="right")]
-        last = np.searchsorted(reachable, -lows[leaders].max(), side="right") - 1
-        end = int(np.searchsorted(falling, falling[max(last, start)], side="right"))
-        tiers[order[start:end]], start, tier = tier, end, tier + 1
-    return {
-        "rank": np.searchsorted(falling, -scores, side="left") + 1,
-        "rank_best": n + 1 - np.searchsorted(np.sort(lows), highs, side="right"),
-        "rank_worst": n - np.searchsorted(np.sort(highs), lows, side="left"),
-        "tier": tiers,
-    }

@@ -128,7 +128,9 @@ def _with_chance(design: Design, subsample: Subsample) -> Design:
     return replace(design, chance=Chance.of(subsample.source, subsample.items, design.seed, subsample.run))
 
 
-def _recommended(method: Method, whole_sample: Subsample, rates: Array, cut: float) -> tuple[Structure, list[str]]:
+def _recommended(
+    method: Method, whole_sample: Subsample, rates: Array, cut: float, commonest: int
+) -> tuple[Structure, list[str]]:
     design = whole_sample.design
     if isinstance(method, Colony):
         # A short form has a set length, so each factor takes its most retained items.
@@ -139,18 +141,25 @@ def _recommended(method: Method, whole_sample: Subsample, rates: Array, cut: flo
         clash = any(label in design.names for label in method.pool)
         return given_structure(groups), factor_labels(len(groups), design.names) if clash else list(method.pool)
     found = structure_of(
-        whole_sample, np.flatnonzero((rates >= cut) | design.forced), getattr(method, "least_items", 3)
+        whole_sample, np.flatnonzero((rates >= cut) | design.forced), getattr(method, "least_items", 3), commonest
     )
     return found, factor_labels(len(found.groups), design.names)
 
 
-def _notes(outcomes: Sequence[Outcome], passed: Array, structure: Structure, names: Sequence[str]) -> list[str]:
+def _notes(
+    method: Method, outcomes: Sequence[Outcome], passed: Array, structure: Structure, names: Sequence[str]
+) -> list[str]:
     failures = Counter(own.failure for own in outcomes if own.failure)
     notes = [
         f"{count} of {len(outcomes)} splits failed, and count against every item: {why}"
         for why, count in failures.most_common(3)
     ]
-    if not structure.groups:
+    if isinstance(method, Colony):
+        if 2 * failures.total() > len(outcomes):
+            notes.append(
+                "With so few forms to go by, none can be relied on. Try a shorter length, or loosen cfi, tli or rmsea."
+            )
+    elif not structure.groups:
         notes.append(
             "Fewer than three items survived often enough for a model. See the reasons, then lower cut or loosen a"
             " rule."
@@ -224,19 +233,16 @@ def select(
     outcomes = [_failed(design, own.message) if isinstance(own, Failure) else own for own in found]
     fates = np.array([own.fates for own in outcomes])
     rates = (fates == KEPT).mean(axis=0)
-    structure, labels = _recommended(rules, whole_sample, rates, cut)
-    notes, spread = [*packed.notes, *_notes(outcomes, rates >= cut, structure, design.names)], {}
+    counts = np.array([own.factors for own in outcomes])
+    structure, labels = _recommended(rules, whole_sample, rates, cut, int(np.bincount(counts, counts > 0).argmax()))
+    notes, spread = [*packed.notes, *_notes(rules, outcomes, rates >= cut, structure, design.names)], {}
     if structure.groups:
         found = over_splits(partial(validation.stages, replace(design, chance=None), structure), label="Confirming")
         spread = validation.spreads(
             [[None, None] if isinstance(own, Failure) else own for own in found], structure, labels, packed.items
         )
         spread["held_out"] = validation.held_out(design, structure, labels, threads)
-        if lost := splits - spread["fits"]["splits"][-1]:
-            notes.append(
-                f"The CFA was improper or could not be fitted in {lost} of {splits} validation sets, of"
-                f" {len(design.values) - design.size:,} respondents each."
-            )
+        notes += validation.cautions(spread, splits, len(design.values) - design.size)
     return Selection(
         method=method,
         items=tuple(packed.items[at] for at in structure.items.tolist()),
@@ -244,9 +250,10 @@ def select(
         model=model_text(labels, structure.groups, design.names),
         candidates=packed.items,
         chosen=fates == KEPT,
-        counts=np.array([own.factors for own in outcomes]),
+        counts=counts,
         cut=cut,
         estimator="WLSMV" if design.ordinal else "ML",
+        gaps=not packed.table.complete,
         n=len(design.values),
         training=design.size,
         settings={"factors": design.factors, "rotation": rotation, **shown},

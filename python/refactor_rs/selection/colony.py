@@ -30,7 +30,7 @@ def _pools(given: Any, names: Sequence[str]) -> dict[str, list[int]]:
         if odd := [term for term in terms if term.op != "=~" or term.modifiers]:
             raise parse(given).error(odd[0].rhs, "A pool only lists each factor's items, as in f =~ x1 + x2 + x3 + x4.")
         given = {factor: [term.rhs.text for term in terms if term.lhs.text == factor] for factor in parse(given).latent}
-    if not isinstance(given, Mapping) or not given:
+    if not (isinstance(given, Mapping) and given and all(np.ndim(own) == 1 for own in given.values())):
         raise OptionError(f"pool={given!r} is not accepted. Give model text, or a dict of each factor's items.")
     seen: set[str] = set()
     for item in (str(item) for own in given.values() for item in own):

@@ -10,6 +10,7 @@ import numpy as np
 from ..core.errors import RefactorError
 from ..core.options import one_of, whole
 from ..core.types import Array
+from ..factor.efa import SALIENT
 from ..factor.extraction import LEAST_UNIQUENESS
 from .rules import FitTest
 from .subsamples import KEPT, REASONS, Outcome, Solution, Subsample
@@ -67,10 +68,14 @@ class FitAndSimple(FitTest):
         return {int(np.where(removable, solution.misfits, -1).argmax()): "misfit"}
 
     def choose(self, subsample: Subsample, number: int) -> Outcome:
-        fates = subsample.fates()
+        fates, fixed = subsample.fates(), None if isinstance(rule := subsample.design.factors, str) else rule
         try:
             while True:
-                solution = subsample.solution(items := np.flatnonzero(fates == KEPT))
+                solution = subsample.solution(items := np.flatnonzero(fates == KEPT), fixed)
+                # A factor that has lost its items would go on to take sound ones, one at a time.
+                if fixed and fixed > 1 and (np.abs(solution.rotated.loadings) >= SALIENT).sum(axis=0).min() < 2:
+                    fixed -= 1
+                    continue
                 if not (offenders := self.offenders(solution, ~subsample.design.forced[items])):
                     used = np.unique(np.abs(solution.rotated.loadings).argmax(axis=1))
                     return Outcome(fates, len(used), subsample.fits)

@@ -45,6 +45,7 @@ class Selection(Reported):
     counts: Array
     cut: float
     estimator: str
+    gaps: bool
     n: int
     training: int
     settings: dict[str, Any]
@@ -160,6 +161,8 @@ class SelectionComparison(Reported):
 
     columns: dict[str, Array]
     item_columns: dict[str, Array]
+    models: dict[str, str]
+    notes: tuple[str, ...]
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -189,4 +192,14 @@ def compare_selections(*selections: Selection, **named: Selection) -> SelectionC
     means = np.array([own.spread["fits"]["mean"][4:] if own.factors else np.full(4, np.nan) for own in given])
     columns |= dict(zip(("cfi", "tli", "rmsea", "srmr"), means.T, strict=True))
     retention = {label: own.item_columns["retention"] for label, own in zip(labels, given, strict=True)}
-    return SelectionComparison(columns, {"item": given[0].item_columns["item"], **retention})
+    shared = set(given[0].notes).intersection(*(own.notes for own in given))
+    notes = [note for note in given[0].notes if note in shared]
+    notes += [
+        f"{label}: {note}" for label, own in zip(labels, given, strict=True) for note in own.notes if note not in shared
+    ]
+    if len({(own.n, own.training, own.seed, len(own.counts)) for own in given}) > 1:
+        notes.append(
+            "The methods did not share their splits: their data, training share, seed or number of splits differ."
+        )
+    models = {label: own.model for label, own in zip(labels, given, strict=True)}
+    return SelectionComparison(columns, {"item": given[0].item_columns["item"], **retention}, models, tuple(notes))

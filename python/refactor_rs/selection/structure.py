@@ -11,6 +11,8 @@ from ..core.types import Array
 from ..structural.tokens import written
 from .subsamples import Subsample
 
+_AT_HOME = 0.4
+
 
 class Structure(NamedTuple):
     #: Each factor's items, strongest first.
@@ -23,17 +25,27 @@ class Structure(NamedTuple):
         return np.sort(np.concatenate([np.empty(0, int), *self.groups]))
 
 
-def structure_of(whole: Subsample, items: Array, least: int) -> Structure:
-    """A factor with fewer than `least` items is dropped with them. Items that must stay move to another factor."""
-    count = None
+def structure_of(whole: Subsample, items: Array, least: int, commonest: int = 1) -> Structure:
+    """Starts from the design's number of factors, or the splits' `commonest` if that is more.
+
+    A factor with fewer than `least` items goes. Its items go too, unless they must stay or load well on another.
+    """
+    count, homeless = None, np.zeros(len(items), bool)
     while len(items) >= 3:
+        count = count or max(whole.count(items, whole.source_of(items)), commonest)
         loadings = whole.solution(items, count).rotated.loadings
-        homes, count = np.abs(loadings).argmax(axis=1), loadings.shape[1]
-        sizes = np.bincount(homes, minlength=count)
-        if sizes.min() >= least or count == 1:
-            order = np.argsort(-np.abs(loadings).max(axis=1), kind="stable")
+        homes, strengths, count = np.abs(loadings).argmax(axis=1), np.abs(loadings).max(axis=1), loadings.shape[1]
+        sizes, lost = (
+            np.bincount(homes, minlength=count),
+            homeless & (strengths < _AT_HOME) & ~whole.design.forced[items],
+        )
+        if lost.any():
+            items, homeless = items[~lost], homeless[~lost]
+        elif sizes.min() < least and count > 1:
+            homeless, count = homeless | (homes == sizes.argmin()), count - 1
+        else:
+            order = np.argsort(-strengths, kind="stable")
             return Structure([items[order[homes[order] == at]] for at in range(count)], loadings)
-        items, count = items[(homes != sizes.argmin()) | whole.design.forced[items]], count - 1
     return Structure([], np.empty((0, 0)))
 
 

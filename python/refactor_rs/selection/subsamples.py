@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._kernels import Runner
+from ..association.images import pair_counts
 from ..core.errors import ConvergenceError, DataError, OptionError
 from ..core.types import Array
 from ..data.packed import pack
@@ -84,6 +85,8 @@ class Solution:
     unrotated: Array
     design: Design
     quick: Quick | None = None
+    #: With gaps: the respondents over those who have both of two items, less 1.
+    thinning: Array | None = None
 
     @cached_property
     def uniquenesses(self) -> Array:
@@ -104,10 +107,12 @@ class Solution:
         """A model with no df fits perfectly."""
         if self.quick is not None:
             return self.quick.indices
-        size, found = (
-            len(self.unrotated),
-            likelihood_indices(self.source.matrix, self.source.eigenvalues, self.unrotated, self.source.n),
-        )
+        size, n = len(self.unrotated), self.source.n
+        if self.thinning is not None:
+            # A pairwise correlation has extra error, which the discrepancy magnifies by two uniquenesses.
+            weights = 1 / np.maximum(self.uniquenesses, 0.2)
+            n = max(round(n / (1 + float(weights @ self.thinning @ weights) / (size * (size - 1)))), 2 * size)
+        found = likelihood_indices(self.source.matrix, self.source.eigenvalues, self.unrotated, n)
         exact = {"cfi": 1.0, "tli": 1.0, "rmsea": 0.0}
         srmr = math.sqrt(self.misfits.sum() / (size * (size + 1)))
         return {name: exact[name] if math.isnan(found[name]) else found[name] for name in exact} | {"srmr": srmr}
@@ -156,6 +161,12 @@ class Subsample:
         packed = pack(Responses(self.values, names), self.run)
         return correlations(packed, "polychoric" if self.design.ordinal else "pearson", None, self.run)
 
+    @cached_property
+    def _thinning(self) -> Array | None:
+        if self.source.data is None or self.source.data.table.complete:
+            return None
+        return (self.source.n / pair_counts(self.source.data, self.run) - 1) * (1 - np.eye(len(self.items)))
+
     def source_of(self, items: Array) -> Correlations:
         places = np.searchsorted(self.items, items)
         return Correlations(
@@ -178,7 +189,7 @@ class Subsample:
         if len(items) < 3:
             raise DataError("Fewer than three items were left.")
         source = self.source_of(items)
-        count = factors or self.count(items, source)
+        count = min(factors, most_factors(len(items))) if factors else self.count(items, source)
         while True:
             try:
                 return self._fitted(items, source, count, likelihood)
@@ -196,7 +207,8 @@ class Subsample:
             source = source.repaired() if source.is_indefinite else source
             start = self._start.setdefault(count, np.full(len(self.design.names), np.nan))
             found = Solution(source, extract(source, count, "ml", self.run, start[items]), self.design)
-            start[items] = found.uniquenesses
+            start[items], places = found.uniquenesses, np.searchsorted(self.items, items)
+            found.thinning = None if self._thinning is None else self._thinning[np.ix_(places, places)]
         if not likelihood:
             _ = found.rotated  # a rotation that does not settle also counts against this number of factors
         return found

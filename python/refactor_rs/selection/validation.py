@@ -82,7 +82,8 @@ def spreads(
         own = [one for split in found if (one := split[at]) is not None]
         loadings |= _spread([one.loadings for one in own], len(order), f"{stage}_")
         correlations |= _spread([one.phi[first, second] for one in own], len(first), f"{stage}_")
-        values = np.array([one.fit for one in own]).reshape(-1, len(FIT))
+        # Three items fit one factor whatever the data.
+        values = np.array([one.fit for one in own]).reshape(-1, len(FIT)) * (1 if len(order) > 3 else np.nan)
         good = [
             (column > _GOOD[name] if name in ("cfi", "tli") else column < _GOOD[name]).sum()
             for name, column in zip(FIT, values.T, strict=True)
@@ -91,10 +92,31 @@ def spreads(
         fits.append(
             about
             | _spread(list(values), len(FIT))
-            | {"good": np.array(good) / len(found), "splits": np.full(len(FIT), len(own))}
+            | {
+                "good": np.array(good) / len(found),
+                "splits": np.full(len(FIT), len(own)),
+            }
         )
     joined = {name: np.concatenate([own[name] for own in fits]) for name in fits[0]}
     return {"fits": joined, "loadings": loadings, "correlations": correlations}
+
+
+def cautions(spread: dict[str, dict[str, Array]], splits: int, size: int) -> list[str]:
+    """`size` is that of a validation set."""
+    fits, notes = dict(zip(FIT, spread["fits"]["mean"][-len(FIT) :], strict=True)), []
+    if lost := splits - spread["fits"]["splits"][-1]:
+        notes.append(
+            f"The CFA was improper or could not be fitted in {lost} of {splits} validation sets, of {size:,}"
+            " respondents each."
+        )
+    if len(spread["loadings"]["item"]) == 3:
+        return [*notes, "Three items fit one factor whatever the data, so this model cannot be tested."]
+    if min(fits["cfi"], fits["tli"]) < 0.9 or max(fits["rmsea"], fits["srmr"]) > 0.1:
+        shown = ", ".join(f"{name.upper()} {value:.3f}" for name, value in fits.items())
+        notes.append(f"The recommended model fits the validation sets poorly ({shown}), so do not adopt it as it is.")
+    if np.isnan(spread["held_out"]["isotonic_r2"][-1]):
+        notes.append("The whole model has no held-out score, which needs respondents who answered all its items.")
+    return notes
 
 
 def _verified(design: Design, groups: Sequence[Array], threads: int | None) -> list[float]:

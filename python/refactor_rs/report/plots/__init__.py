@@ -1,7 +1,9 @@
 """The plots. Each takes a result, draws on the matplotlib axes given or on new ones, and returns them."""
 
+from .classes import class_profiles
 from .factors import loadings, scree
 from .factors import loadings_size as loadings_size
+from .item_response import information, item_curves, person_item_map
 from .models import diagram_size as diagram_size
 from .models import path_diagram, residuals
 from .selection import retention
@@ -11,10 +13,14 @@ from .verdict import associations, calibration, gain, leaderboard, reconstructio
 __all__ = [
     "associations",
     "calibration",
+    "class_profiles",
     "gain",
+    "information",
+    "item_curves",
     "leaderboard",
     "loadings",
     "path_diagram",
+    "person_item_map",
     "reconstruction",
     "residuals",
     "retention",

@@ -15,6 +15,7 @@ from .style import BLUE, GREY, ORANGE, axes
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+    from ...item_response.results import ItemResponseFit
     from ..analysis import Report
 
 
@@ -82,9 +83,12 @@ def gain(report: Report | OneScore, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def leaderboard(report: Report, ax: Axes | None = None, top: int = 30) -> Axes:
+def leaderboard(report: Report | ItemResponseFit, ax: Axes | None = None, top: int = 30) -> Axes:
     """The highest scores by tier. Two whose bars do not overlap differ at about the 5% level."""
-    board = report.leaderboard(top)
+    if hasattr(report, "leaderboard_columns"):
+        board = {"score" if name == "theta" else name: own[:top] for name, own in report.leaderboard_columns.items()}
+    else:
+        board = report.leaderboard(top)
     places = np.arange(len(board["score"]))
     ax = axes(ax, (8, 1 + 0.22 * len(places)))
     for tier in np.unique(board["tier"]):

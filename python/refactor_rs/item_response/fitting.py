@@ -1,0 +1,166 @@
+"""From responses and options to a problem that can be estimated."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._kernels import Runner
+from ..core.errors import DataError, OptionError, counted, listed
+from ..core.types import Array, Data
+from ..data.categories import Categorical, distinct
+from ..data.columns import Columns, groups_of
+from ..data.findings import named, unlinked_groups
+from ..data.packed import Packed, pack
+from ..data.read import audited, read
+from ..factor.correlations import refuse_matrix
+from . import specification as specs
+from .estimation import Problem
+from .layout import Layout, Population
+from .specification import MODELS, Predictors, Specification
+
+MOST_GROUPS = 100
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The responses that are fitted."""
+
+    data: Packed
+    table: Categorical
+    #: Every column of the input, for groups that are named later.
+    columns: Columns
+    population: Population
+    #: Each respondent's pattern, and the items' loadings on rough factors.
+    patterns: Array
+    loadings: Array
+
+
+def _responses(data: Data, covariates: Any, group: Any, run: Runner) -> tuple[Packed, Columns]:
+    """Columns that are named as covariates or as the group are no items."""
+    refuse_matrix(data)
+    named = [own for own in (covariates, group) if isinstance(own, str)]
+    if isinstance(covariates, list | tuple) and all(isinstance(own, str) for own in covariates):
+        named += covariates
+    packed = pack(read(data, aside=named) if named else audited(data), run)
+    return packed, Columns(packed.source)
+
+
+def _population(data: Packed, columns: Columns, covariates: Any, group: Any) -> tuple[Packed, Population]:
+    given = None if covariates is None else specs.covariates_of(covariates, columns)
+    membership, groups = groups_of(columns, group, MOST_GROUPS, ordered=True)
+    known = (membership >= 0) & (~np.isnan(given.values.sum(axis=1)) if given else True)
+    data = data.keeping(known[data.rows], why="with no group or a covariate missing").observed()
+    if groups and (sizes := np.bincount(membership[data.rows], minlength=len(groups))).min() < 3:
+        raise DataError(
+            f"The group {groups[int(sizes.argmin())]!r} has {counted(int(sizes.min()), 'respondent')}. Merge it with"
+            " another."
+        )
+    kept = given and specs.independent("covariates", given.names, given.values[data.rows])
+    return data, Population(
+        kept, groups, membership[data.rows] if groups else None, group if isinstance(group, str) else None
+    )
+
+
+def _rough_loadings(data: Packed, rank: int, run: Runner) -> Array:
+    found = data.table.column_loadings(("pearson", "none"), "eigen" if rank > 1 else "minres", rank, 1e-3, run)[0]
+    found = np.nan_to_num(found).reshape(len(data.columns), rank) * (0.85 if rank > 1 else 1)
+    return found * np.where(found.sum(axis=0) < 0, -1, 1)
+
+
+def _check(spec: Specification, population: Population, data: Packed, table: Categorical) -> None:
+    several, fault = len(spec.factors) > 1, ""
+    if MODELS[spec.model][2] and (table.sizes > 2).any():
+        fault = (
+            f"{spec.model} is for items with two categories, but {named(data, table.sizes > 2)} have more. Use 'grm',"
+            " 'gpcm' or 'pcm'."
+        )
+    elif spec.exploratory and (spec.slopes != "free" or spec.specifics):
+        fault = "A number of factors is for models with free slopes and no specific factors. List each factor's items."
+    elif several and (population.design or spec.anchors or spec.specifics):
+        fault = "Covariates, groups, anchors, testlets and specific factors need a single general factor."
+    elif spec.features and spec.model not in ("rasch", "1pl"):
+        fault = f"Item features explain difficulty in 'rasch' or '1pl', not in {spec.model!r}."
+    elif spec.anchors and (spec.features or spec.model == "rsm"):
+        fault = "Anchors fix intercepts, which features and 'rsm' tie together. Use 'rasch' or 'pcm' without features."
+    elif spec.slopes == "fixed" and not np.allclose(np.nan_to_num(spec.anchors.get("a1", 1), nan=1), 1):
+        fault = (
+            f"The anchors have slopes other than 1, which {spec.model} does not allow. Use the model that they came"
+            " from."
+        )
+    elif spec.slopes == "free" and len(table.codes) < 1 + 2 * len(spec.factors) and not spec.anchors:
+        fault = f"{len(table.codes)} items cannot identify their slopes. Add items, or use 'rasch' or 'pcm'."
+    if fault:
+        raise OptionError(fault)
+
+
+def prepared(data: Data, model: str | None, options: dict[str, Any], run: Runner) -> tuple[Sample, Problem]:
+    packed, columns = _responses(data, options["covariates"], options["group"], run)
+    packed, population = _population(packed.observed(), columns, options["covariates"], options["group"])
+    anchors = specs.anchors_of(options["anchors"], packed.items)
+    # An anchored item tells of the respondents even if they all agree.
+    held = np.isfinite(anchors.get("d1", np.full(len(packed.columns), np.nan)))
+    kept = held | (packed.table.totals(False)[2] > 0)
+    packed = packed.keeping(columns=kept, why="that everyone answered alike").require(3, 2, "An item response model")
+    if not packed.table.totals(True)[0].all():
+        kept_rows = packed.table.totals(True)[0] > 0
+        packed, population = packed.observed(), _only(population, kept_rows)
+    table = Categorical.of(packed, "An item response model", "For continuous items use rf.efa() or rf.cfa().")
+    model = model or ("rasch" if options["features"] is not None else "2pl" if table.sizes.max() <= 2 else "grm")
+    table = table.with_all_levels(held[kept] | (model == "rsm"))
+    if options["bifactor"] is not None and options["testlets"] is not None:
+        raise OptionError("Give either bifactor or testlets.")
+    option = "testlets" if options["bifactor"] is None else "bifactor"
+    spec = Specification(
+        model,
+        *specs.factors_of(options["factors"], packed),
+        *specs.clusters_of(option, options[option], packed),
+        option == "bifactor",
+        specs.features_of(options["features"], packed),
+        {name: own[kept] for name, own in anchors.items()},
+    )
+    _check(spec, population, packed, table)
+    if (apart := unlinked_groups(packed)) and not spec.anchors:
+        raise DataError(f"{apart} Or link them with anchors=.")
+    if len(
+        odd := np.flatnonzero(
+            held[kept]
+            & (sum(np.isfinite(own) for name, own in spec.anchors.items() if name[0] == "d") > table.sizes - 1)
+        ).tolist()
+    ):
+        raise DataError(
+            f"The anchors of {listed((packed.items[at] for at in odd), len(odd))} have more categories than these"
+            " responses. Check their coding."
+        )
+    patterns, loadings = (
+        packed.table.patterns(True),
+        _rough_loadings(packed, len(spec.factors) if spec.exploratory else 1, run),
+    )
+    if design := population.design:
+        patterns = np.unique(np.column_stack([patterns, *design]), axis=0, return_inverse=True)[1].ravel()
+    sample = Sample(packed, table, columns, population, patterns, loadings)
+    return sample, problem_of(spec, table, patterns, loadings, population, run)
+
+
+def _only(population: Population, kept: Array) -> Population:
+    covariates, membership = population.covariates, population.membership
+    return Population(
+        covariates and Predictors(covariates.names, covariates.values[kept]),
+        population.groups,
+        None if membership is None else membership[kept],
+        population.column,
+    )
+
+
+def problem_of(
+    spec: Specification, table: Categorical, patterns: Array, loadings: Array, population: Population, run: Runner
+) -> Problem:
+    firsts, weights, _ = distinct(patterns)
+    # Each item's own categories move to the front.
+    counts = np.take_along_axis(table.counts, np.argsort(~table.used, axis=1, kind="stable"), 1)[:, : table.sizes.max()]
+    shares = 1 - counts.cumsum(axis=1)[:, :-1] / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    return Problem(
+        Layout(spec, table.sizes, loadings, shares, population), table.codes.take(firsts, axis=1), weights, firsts, run
+    )

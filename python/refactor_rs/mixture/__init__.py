@@ -1,0 +1,1 @@
+"""Groups of respondents: latent classes, latent profiles and clusters."""

@@ -1,0 +1,61 @@
+"""A fitted item response model."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..core import tables
+from ..core.errors import counted
+from ..item_response.results import ItemResponseFit
+from . import plots
+from .document import Block, Heading, Lead, Notes, Picture
+
+TITLE = "Item response model"
+#: Longer tests show their extreme items only, and data with more respondents no leaderboard.
+_ALL_ITEMS, _EXTREMES, _RANKED, _LEADERS = 60, 5, 1000, 20
+
+
+def _items(fit: ItemResponseFit) -> Iterator[Block]:
+    columns, errors = dict(fit.item_columns), fit.error_columns
+    shown = {"item": columns.pop("item")}
+    for name, own in columns.items():
+        if name not in ("logit_g", "c") and not (name[0] == "b" and fit.model == "rsm") and (errors[name] != 0).any():
+            shown |= {name: own} | ({f"se_{name}": errors[name]} if name[0] == "a" or name == "d" else {})
+    yield Heading("Items")
+    if len(fit.labels) <= _ALL_ITEMS:
+        yield tables.shown(shown)
+        return
+    name = "a1" if "a1" in shown else next(own for own in columns if own[0] == "d")
+    order = np.argsort(columns[name], kind="stable")
+    yield f"The {_EXTREMES} lowest and highest in {name}, of {len(order):,}. All are in items and --item-table."
+    yield tables.shown(shown, np.r_[order[:_EXTREMES], order[-_EXTREMES:]])
+
+
+def describe(fit: ItemResponseFit) -> Iterator[Block]:
+    general = fit._calibration.bank.dimensions
+    reliability = ", ".join(f"{own:.3f}" for own in fit.reliability)
+    size = f"{counted(fit.n, 'respondent')} and {counted(len(fit.labels), 'item')}"
+    yield Lead(
+        f"{fit.model.upper()} by {fit.method.upper()} on {size}. The scores' reliability is {reliability}.",
+        "bad" * (not fit.converged),
+    )
+    yield (
+        f"Log-likelihood {fit.loglik:,.2f} with {counted(fit.n_parameters, 'parameter')}."
+        + f" AIC {fit.aic:,.1f}, BIC {fit.bic:,.1f}." * (not fit.shrunk)
+    )
+    yield Notes([*fit.notes, *["The items' errors are approximate at this size."] * (not fit._estimate.is_exact)])
+    if general == 1 and fit.n <= _RANKED and not isinstance(fit._sample.data.source.respondents, range):
+        yield from (Heading("Leaderboard"), "Respondents in one tier cannot be told from its leader.")
+        yield tables.shown(fit.leaderboard_columns, slice(_LEADERS))
+        yield Picture(
+            plots.leaderboard, fit, (9.5, 0.8 + 0.2 * min(fit.n, 30)), "The highest abilities, with their uncertainty"
+        )
+    if len((population := fit.population_columns)["est"]):
+        yield from (Heading("Population"), tables.shown(population))
+    yield from _items(fit)
+    if len(fit.factors) == 1:
+        yield Picture(plots.item_curves, fit, (9.5, 4), "Items' expected responses over the data")
+        yield Picture(plots.information, fit, (7, 3.2), "The test's information and standard error")
+        yield Picture(plots.person_item_map, fit, (7, 4), "Abilities beside the items' locations")
