@@ -17,6 +17,9 @@ demo: build
 	$(BIN)/refactor-rs analyze --example ability
 
 test lint format replicate: EXTRAS = all,dask,dev
+reference:
+	$(BIN)/python scripts/api_reference.py > docs/api.md
+
 bench: EXTRAS = dev,bench
 
 test: build
@@ -36,6 +39,9 @@ format: build
 	$(BIN)/ruff format --quiet .
 
 # R peers run if Rscript is on the PATH or named by RSCRIPT.
+reference:
+	$(BIN)/python scripts/api_reference.py > docs/api.md
+
 bench: build
 	$(BIN)/python benches/run.py $(SECTIONS)
 	$(if $(SECTIONS),,cargo bench --quiet --bench kernels)

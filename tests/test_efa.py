@@ -94,7 +94,7 @@ def test_a_duplicate_item_is_named():
     found = rf.efa(doubled, 3)
     assert found.adequacy is None
     assert said(found, "'x4', 'copy'")
-    assert np.isfinite(found.scores()).all()
+    assert np.isfinite(found.scores().to_numpy()).all()
     with pytest.raises(rf.DataError, match="'x4', 'copy'"):
         rf.efa(doubled, 3, "ml")
 
@@ -133,13 +133,13 @@ def test_clear_errors(call, message):
 
 def test_scores_of_new_and_incomplete_respondents():
     found = rf.efa(HS, 3)
-    scores = found.scores()
+    scores = found.scores().to_numpy()
     assert_allclose(np.cov(found.scores(method="ten_berge").T), found.phi, atol=1e-10)
     assert_allclose(found.scores(HS.iloc[:2, ::-1].assign(name="someone")), scores[:2])
     gapped = HS.to_numpy().copy()
     gapped[:, 3], gapped[0] = NAN, NAN
-    assert np.isnan(found.scores(gapped)[0]).all()
-    assert np.polyfit(scores[1:, 0], found.scores(gapped)[1:, 0], 1)[0] == pytest.approx(0.95, abs=0.04)
+    assert np.isnan(found.scores(gapped).iloc[0]).all()
+    assert np.polyfit(scores[1:, 0], found.scores(gapped).F1[1:], 1)[0] == pytest.approx(0.95, abs=0.04)
 
 
 def test_bootstrap_intervals_cover_the_truth():

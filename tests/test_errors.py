@@ -28,10 +28,10 @@ TABLE_CALLS = [
         ([[1, 0], [1]], "differ in length"),
         (np.full((6, 6), NAN), "missing"),
         (pd.DataFrame(GOOD).assign(bad=np.r_[0, np.inf, np.zeros(28)]), "'bad' holds inf for respondent 1"),
-        (pd.DataFrame(GOOD).assign(name="Ada"), "'name'.*'Ada'"),
+        (pd.DataFrame(GOOD).assign(fifth="Ada"), "'fifth'.*'Ada'"),
         (np.where(np.eye(30, 8), -99, GOOD), "-99 in 8 cells"),
         (GOOD.astype(complex), "complex"),
-        ("answers.csv", r"rf\.read"),
+        ("answers.csv", "Cannot read answers.csv"),
         (np.broadcast_to(np.uint8(1), (100_000, 100_000)), "limit"),
     ],
 )
@@ -119,3 +119,10 @@ def test_an_exception_in_a_users_function_reaches_the_caller():
 def test_bad_vectors(call, message):
     with pytest.raises(rf.RefactorError, match=message):
         call()
+
+
+@pytest.mark.parametrize("call", TABLE_CALLS)
+def test_an_identifier_is_never_an_item(call):
+    plain, marked = call(pd.DataFrame(GOOD)), call(pd.DataFrame(GOOD).assign(id=range(1001, 1031)))
+    assert str(plain) in str(marked) or "'id': an identifier" in str(marked)
+    assert "9 items" not in str(marked)

@@ -219,3 +219,62 @@ def test_the_command_saves_items_that_serve_as_anchors(tmp_path, capsys):
     assert main([*start, "--anchors", str(items), "--json"]) == 0
     found = json.loads(capsys.readouterr().out)
     assert (found["n_parameters"], *found["mean"], *found["covariance"][0]) == pytest.approx((3, 0, 1), abs=1e-3)
+
+
+def adaptive(n, p, length):
+    generator, line = np.random.default_rng(1), np.linspace(-4, 4, 41)
+    true, difficulties, rows = generator.normal(size=n), 1.2 * generator.normal(size=p), np.arange(n)
+    values, logs = np.full((n, p), np.nan), np.tile(-(line**2) / 2, (n, 1))
+    for _ in range(length):
+        guess = np.exp(logs - logsumexp(logs, axis=1, keepdims=True)) @ line
+        item = (np.abs(guess[:, None] - difficulties) + 0.7 * generator.random((n, p)) + 99 * ~np.isnan(values)).argmin(
+            axis=1
+        )
+        values[rows, item] = right = generator.random(n) < expit(1.3 * (true - difficulties[item]))
+        logs -= np.logaddexp(0, (1 - 2 * right)[:, None] * 1.3 * (line - difficulties[item, None]))
+    return values, true, {item: {"a1": 1.3, "difficulty": own} for item, own in enumerate(difficulties)}
+
+
+def test_an_adaptive_test_is_scored_well_or_refused():
+    values, true, _ = adaptive(2000, 200, 20)
+    assert np.corrcoef(rf.irt(values).scores().theta, true)[0, 1] > 0.92
+    with pytest.raises(rf.DataError, match="adaptive"):
+        rf.irt(values, "2pl")
+    values, true, bank = adaptive(2000, 600, 20)
+    assert np.corrcoef(rf.irt(values, anchors=bank).scores().theta, true)[0, 1] > 0.92
+    assert rf.irt(values).covariance[0, 0] == pytest.approx(1.3**2, abs=0.2)
+    with pytest.raises(rf.DataError, match="anchors"):
+        rf.irt(values[:400])
+
+
+@pytest.mark.parametrize("shape", [(100, 2000), (20, 1000)])
+def test_noise_has_no_leaders(shape):
+    fit = rf.irt(np.random.default_rng(0).random(shape) < 0.5)
+    assert (fit.leaderboard().tier.max(), fit.reliability[0] < 0.3) == (1, True)
+
+
+@pytest.mark.parametrize(("model", "n"), [("2pl", 5), ("3pl", 5), ("3pl", 60)])
+def test_few_models_converge_in_their_order(model, n):
+    drawn = rf.simulate.irt(*truth(800), n)
+    fit = rf.irt(drawn, model)
+    assert fit.converged
+    by_model, by_total = np.corrcoef([drawn.abilities[:, 0], fit.scores().theta, drawn.values.sum(axis=1)])[0, 1:]
+    assert by_model > by_total - 0.02
+
+
+@pytest.mark.parametrize("model", ["grm", "gpcm"])
+def test_anchors_keep_their_categories(model):
+    data = frame("bfi.csv").filter(regex=r"^N\d").dropna()
+    mixed = rf.Responses(data.assign(N1=data.N1.clip(2, 6), N2=data.N2.clip(3, 4)).to_numpy())
+    free = rf.irt(mixed, model)
+    held = rf.irt(mixed, model, anchors=free.items)
+    assert (held.loglik, held.n_parameters) == pytest.approx((free.loglik, 2), abs=0.01)
+    assert rf.irt(data[(data > 1).all(axis=1)], model, anchors=rf.irt(data, model).items).mean[0] > 0.3
+    assert np.isfinite(free.scores("eap", data.to_numpy()).theta).all()
+
+
+def test_a_gap_and_a_group_prior_make_no_false_dif():
+    slopes, intercepts, group = np.full(8, 1.5), truth(8)[1], np.arange(4000) // 2000
+    values = np.vstack([rf.simulate.irt(slopes, intercepts + gap * slopes, 2000, seed=gap).values for gap in (0, 1)])
+    values[0, 0] = np.nan
+    assert rf.irt(values, group=group).dif(group).table.adjusted.min() > 0.05

@@ -5,6 +5,7 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
+import refactor_rs as rf
 from numpy.testing import assert_array_equal
 from refactor_rs.core.errors import DataError
 from refactor_rs.data.read import read
@@ -160,3 +161,9 @@ def test_plain_arrays_pass_unchanged(shape):
             z.round(2) * 100,
         ):
             assert_array_equal(read(values).values, values)
+
+
+def test_one_rare_top_response_is_not_another_scale():
+    values = rf.simulate.factor(np.full(15, 0.7), 500, thresholds=[-1, 0, 1]).values
+    values[0, 0] = 4
+    assert rf.read(pd.DataFrame(values, columns=[f"{a}{b}" for a in "abc" for b in range(5)])).shape == (500, 15)

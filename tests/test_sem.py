@@ -139,12 +139,12 @@ def test_scores_use_what_each_respondent_answered():
     data = DATA.assign(x1=DATA.x1.mask(DATA.index < 2))
     data.loc[0, "x1":"x9"] = np.nan
     fit = rf.cfa(THREE, data)
-    scores = fit.scores()
+    scores = fit.scores().to_numpy()
     assert np.isnan(scores[0]).all()
     assert np.isfinite(scores[1:]).all()
-    assert fit.scores(data[5:9]) == pytest.approx(scores[5:9])
+    assert fit.scores(data[5:9]).to_numpy() == pytest.approx(scores[5:9])
     bfi = rf.example("bfi")
-    graded, plain = (rf.cfa("N =~ N1 + N2 + N3 + N4 + N5", bfi, ordered=own).scores()[:, 0] for own in (True, False))
+    graded, plain = (rf.cfa("N =~ N1 + N2 + N3 + N4 + N5", bfi, ordered=own).scores().N for own in (True, False))
     assert np.corrcoef(graded, plain)[0, 1] > 0.98
 
 

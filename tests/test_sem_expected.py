@@ -101,7 +101,7 @@ def test_local_fit_and_scores():
     assert found[["lhs", "op", "rhs"]].to_numpy().tolist() == wanted[["lhs", "op", "rhs"]].to_numpy().tolist()
     assert found[["mi", "epc", "sepc_all"]].to_numpy() == close(wanted[["mi", "epc", "sepc.all"]].to_numpy(), 1e-4)
     for method, wanted in case["scores_first_5"].items():
-        assert fit.scores(method=method)[:5] == close(np.array(wanted), 1e-4)
+        assert fit.scores(method)[:5].to_numpy() == close(np.array(wanted), 1e-4)
 
 
 def test_saturated_moments_and_polychorics():

@@ -139,7 +139,7 @@ def test_the_statement_and_stability():
     first, second = found.statement.splitlines()
     assert first == f"F1: add 0, 1, 3; reverse and add 2. Fidelity {found.fidelity[0]:.3f} reaches 0.90."
     assert "falls short of 0.90. So do ORION scores" in second
-    assert str(found).endswith("better items.")
+    assert found.statement.endswith("better items.")
     assert_allclose(found.diana.stability, 1)  # both halves choose the same items
     assert 0.98 < found.orion.stability[1] < found.orion.stability[0] < 1
     assert json.loads(json.dumps(found.to_dict(), allow_nan=False))["adequate"] == [True, False]

@@ -38,6 +38,12 @@ impl PyMixture {
         Ok(found.map(|(best, values)| (best.point.into_pyarray(py), best.value, best.converged, values)))
     }
 
+    fn refined<'py>(&self, point: PyReadonlyArray1<'py, f64>, runner: &Runner) -> PyResult<Option<Best<'py>>> {
+        let (py, point) = (point.py(), point.as_slice()?);
+        let found = runner.run(py, f64::INFINITY, |work| self.0.refined(point, work))?;
+        Ok(found.map(|best| (best.point.into_pyarray(py), best.value, best.converged, Vec::new())))
+    }
+
     fn posteriors<'py>(&self, point: PyReadonlyArray1<'py, f64>, runner: &Runner) -> PyResult<Vector<'py>> {
         let (py, point) = (point.py(), point.as_slice()?);
         Ok(runner.run(py, f64::INFINITY, |work| self.0.posteriors(point, work))?.into_pyarray(py))

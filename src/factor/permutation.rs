@@ -9,6 +9,8 @@ use crate::runtime::Work;
 use crate::table::{Codes, MISSING, Vectors};
 use faer::{MatRef, Side};
 
+const MOST_SHUFFLED: usize = 10_000;
+
 fn falling(matrix: MatRef<f64>) -> Vec<f64> {
     let values = matrix.self_adjoint_eigenvalues(Side::Lower).expect("a finite symmetric matrix decomposes");
     values.into_iter().rev().collect()
@@ -54,7 +56,11 @@ pub fn shuffles<T: Send>(
     work: &Work,
     visit: impl Fn(&Vectors, &dyn Fn() -> Vec<f64>) -> T + Sync,
 ) -> Vec<T> {
-    let (codes, size, cache) = (items.as_codes(), items.count(), LookupCache::default());
+    // Chance correlations shrink with the root of the rows, so evenly spread ones can stand in for a tall table.
+    let (rows, size) = (items.length().min(MOST_SHUFFLED), items.count());
+    let some: Vec<u32> = (0..rows).map(|at| (at * items.length() / rows) as u32).collect();
+    let (codes, cache) = (items.as_codes().select(&crate::table::all(size), Some(&some)), LookupCache::default());
+    let shrunk = (rows as f64 / items.length() as f64).sqrt();
     let levels: std::sync::Arc<[f64]> = codes.levels().into();
     work.expect(draws);
     work.map(0..draws as u64, |draw| {
@@ -77,6 +83,7 @@ pub fn shuffles<T: Send>(
             let mut matrix = vec![0.0; size * size];
             Image::square(&shuffled, measure, &cache).write_marginal(&mut matrix, work);
             replace_undefined(&mut matrix, 0.0);
+            crate::linalg::scale(&mut matrix, shrunk);
             matrix.iter_mut().step_by(size + 1).for_each(|own| *own = 1.0);
             matrix
         })

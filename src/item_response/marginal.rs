@@ -148,7 +148,9 @@ impl Marginal {
             for (pattern, row) in block.zip(rows.chunks_mut(z.len())) {
                 let ((x, v), weight) = (predictors.col_as_slice(pattern).split_at(*of_mean), weights[pattern]);
                 let (mean, inverse) = (dot(x, of_means), (-dot(v, of_spreads)).exp());
-                let height = (spacing * inverse).ln();
+                // A prior narrower than the finest step would fall between the steps, or pile up on one.
+                let resolved = (z[1] - z[0]) * inverse < 1.5 * refinement.steps() as f64;
+                let height = if resolved { (spacing * inverse).ln() } else { f64::NAN };
                 prior.iter_mut().zip(z).for_each(|(prior, z)| *prior = height - 0.5 * ((z - mean) * inverse).powi(2));
                 sums[0] += refinement.normalize(row, &prior, &[weight], totals);
                 let (first, second) = (dot(row, z), dot(row, &squares));

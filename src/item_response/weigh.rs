@@ -52,6 +52,10 @@ impl Refinement {
         Self((0..steps).map(weights).collect())
     }
 
+    pub fn steps(&self) -> usize {
+        self.0.len()
+    }
+
     /// Like [`normalize`].
     pub fn normalize(&self, rows: &mut [f64], log_prior: &[f64], weights: &[f64], totals: &mut [f64]) -> f64 {
         if self.0.len() == 1 {

@@ -10,6 +10,7 @@ use crate::runtime::Work;
 /// Starts are ranked after a loose search, and the best few go on to a tight one.
 const LOOSE: (f64, usize) = (1e-4, 300);
 const TIGHT: (f64, usize) = (1e-9, 20_000);
+const REFINED: (f64, usize) = (1e-6, 2000);
 const FINALISTS: usize = 3;
 
 pub trait Mixture: Sync {
@@ -19,16 +20,28 @@ pub trait Mixture: Sync {
     /// Rows by the classes, padded to whole lanes.
     fn posteriors(&self, point: &[f64], work: &Work) -> Vec<f64>;
 
+    /// `None` if it degenerates on the way.
+    fn settle(&self, point: Vec<f64>, (tolerance, most): (f64, usize), work: &Work) -> Option<Settled> {
+        let found = accelerated(point, tolerance, most, |point| {
+            work.checkpoint();
+            self.step(point, work)
+        });
+        work.advance(1);
+        (found.converged || found.steps >= most).then_some(found)
+    }
+
+    /// From the best fit to a sample of the rows, whose categories of chance 0 may yet occur.
+    fn refined(&self, point: &[f64], work: &Work) -> Option<Settled> {
+        self.settle(
+            point.iter().map(|&value| if value.abs() < 1e-3 { 1e-3_f64.copysign(value) } else { value }).collect(),
+            REFINED,
+            work,
+        )
+    }
+
     /// The best fit, and each start's log-likelihood; NaN for one that degenerated.
     fn best(&self, starts: usize, seed: u64, work: &Work) -> Option<(Settled, Vec<f64>)> {
-        let settle = |point, (tolerance, most)| {
-            let found = accelerated(point, tolerance, most, |point| {
-                work.checkpoint();
-                self.step(point, work)
-            });
-            work.advance(1);
-            (found.converged || found.steps >= most).then_some(found)
-        };
+        let settle = |point, until| self.settle(point, until, work);
         work.expect(starts + FINALISTS.min(starts));
         let mut ends =
             work.map(0..starts as u64, |start| settle(self.start(&mut Random::new(hash([seed, start]))), LOOSE));

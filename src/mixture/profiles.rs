@@ -11,7 +11,7 @@ use faer::{Mat, MatRef};
 use std::ops::Range;
 
 /// A class with less variance than this in any direction has collapsed on a few tied responses.
-const LEAST_VARIANCE: f64 = 1e-5;
+const LEAST_VARIANCE: f64 = 1e-10;
 
 /// A point holds the classes' shares, and then for each class its means and its variances or covariances.
 pub struct Profiles {
@@ -178,6 +178,11 @@ impl Mixture for Profiles {
             sums[size] += self.expect(point, &densities, blocks[task].clone(), shares, &mut sums[..size]);
         });
         let (sizes, own) = sums[..size].split_at(log_shares(&point[..self.classes]).len());
+        // A spread of its own would fit a handful of respondents by chance.
+        let fewest = if self.equal || self.classes == 1 { 0.0 } else { 2.0 + if self.full { p as f64 } else { 1.0 } };
+        if sizes[..self.classes].iter().any(|&size| size < fewest) {
+            return None;
+        }
         // For each class: its means, and each entry of its scatter with the weight behind it.
         let moments = |(class, sums): (usize, &[f64])| -> (Vec<f64>, Vec<(f64, f64)>) {
             let weight = |at: usize| if self.full { sizes[class] } else { sums[2 * p + at] };

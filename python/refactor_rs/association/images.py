@@ -8,6 +8,7 @@ from ..core.options import one_of
 from ..core.threads import runner
 from ..core.types import Array, Data
 from ..data.packed import Packed, pack
+from ..data.read import screened
 from .names import Measure, Spec, spec
 
 
@@ -35,7 +36,7 @@ def image(
     """
     rows = one_of("axis", axis, ("columns", "rows")) == "rows"
     run = runner(threads, "Image")
-    packed = pack(data, run)
+    packed = pack(screened(data), run)
     return matrix(packed.table, spec(association, packed, zero_cell, centre), run, rows=rows)
 
 

@@ -7,7 +7,6 @@ from pathlib import Path
 from ..report.analysis import analyze
 from . import outputs, reading
 
-NAME = "analyze"
 HELP = "Say whether one score is justified, and report on the items and respondents."
 
 
@@ -48,4 +47,4 @@ def run(options: argparse.Namespace) -> None:
     elif options.details:
         print(report.details())
     else:
-        print(f"{report}\n\nMore: --details, --html report.html, --scores scores.csv")
+        print(f"{report}\nMore: --details, --html report.html, --scores scores.csv")

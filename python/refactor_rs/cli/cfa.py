@@ -2,12 +2,9 @@
 
 import argparse
 import json
-from pathlib import Path
 
-from ..core import tables
-from ..core.errors import OptionError
+from ..core import export, tables
 from ..core.results import plain
-from ..report import export
 from ..structural import variables
 from ..structural.api import cfa, growth
 from ..structural.comparison import invariance
@@ -15,7 +12,6 @@ from ..structural.settings import ESTIMATORS
 from ..structural.syntax import parse
 from . import outputs, reading
 
-NAME = "cfa"
 HELP = "Test a factor, path or growth model that is written in lavaan's syntax."
 _PASSED = ("estimator", "group", "group_partial", "std_lv", "orthogonal", "parameterization", "n", "resamples", "seed")
 
@@ -45,17 +41,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     output.add_argument("--scores", metavar="PATH", help="write the respondents' factor scores as CSV")
 
 
-def model_text(given: str) -> str:
-    if "~" in given.lstrip("~") and (len(given) > 200 or not Path(given).is_file()):
-        return given
-    try:
-        return Path(given).read_text("utf-8-sig")
-    except (OSError, UnicodeError) as error:
-        raise OptionError(f"Cannot read --model {given}: {error}. Give a UTF-8 file, or the model's text.") from None
-
-
 def run(options: argparse.Namespace) -> None:
-    model = model_text(options.model)
+    model = reading.model_text(options.model)
     paths = {"--html": options.html, "--parameters": options.parameters, "--scores": options.scores}
     outputs.check(paths, [options.file, None if model is options.model else options.model])
     if options.n is not None:
@@ -75,8 +62,7 @@ def run(options: argparse.Namespace) -> None:
     extras: dict[str, tables.Tabular] = {}
     try:
         if options.scores:
-            scores = dict(zip(fit.latent, fit.scores().T, strict=True))
-            export.write_columns(options.scores, {"respondent": tables.labels(data.respondents), **scores})
+            export.write_frame(options.scores, fit.scores().reset_index(allow_duplicates=True))
         if options.cutoffs:
             extras["cutoffs"] = fit.cutoffs(seed=options.seed)
         if options.group and fit.latent and fit.admissible and not (options.group_equal or options.growth):
@@ -84,11 +70,3 @@ def run(options: argparse.Namespace) -> None:
     finally:
         sections = [str(fit), *(f"{name.capitalize()}\n{table}" for name, table in extras.items())]
         print(json.dumps(fit.to_dict() | plain(extras)) if options.json else "\n\n".join(sections))
-    if not options.json and (fit.problems or fit.latent):
-        onward = "--scores to save factor scores" + ", --cutoffs to judge the fit, or --group to test invariance" * (
-            not options.group
-        )
-        print(
-            "\nNext:"
-            f" {'revise the model; refactor-rs efa shows what structure the items have' if fit.problems else onward}."
-        )

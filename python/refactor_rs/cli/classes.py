@@ -2,12 +2,11 @@
 
 import argparse
 
+from ..core import export
 from ..core.errors import OptionError
 from ..mixture.api import MODELS, classes
-from ..report import export
 from . import outputs, reading
 
-NAME = "classes"
 HELP = "Find groups of respondents: latent classes, latent profiles or clusters."
 
 
@@ -32,5 +31,3 @@ def run(options: argparse.Namespace) -> None:
     if options.scores:
         export.write_columns(options.scores, found.membership_columns)
     outputs.show(found, "Groups of respondents", options)
-    if not options.json:
-        print("\nNext: --scores to save each respondent's class, or --classes to try another number.")

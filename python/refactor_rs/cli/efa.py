@@ -1,24 +1,18 @@
 """`refactor-rs efa`."""
 
 import argparse
-import json
-from pathlib import Path
+from dataclasses import replace
 
-import numpy as np
-
-from ..core import text
-from ..core.results import plain
+from ..core import export
 from ..core.threads import runner
 from ..factor.correlations import CORRELATIONS, correlations
 from ..factor.efa import efa
 from ..factor.extraction import METHODS
 from ..factor.retention import retention
-from ..factor.rotation import ROTATIONS, factor_names
+from ..factor.rotation import ROTATIONS
 from ..factor.scores import SCORE_METHODS
-from ..report import export
 from . import outputs, reading
 
-NAME = "efa"
 HELP = "Find the factors: how many there are, and which items load on each."
 
 
@@ -31,9 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     model.add_argument("--association", choices=CORRELATIONS, default="pearson")
     model.add_argument("--n", type=int, help="the file is a correlation matrix of this many respondents")
     model.add_argument("--resamples", type=int, default=0, help="bootstrap resamples, for intervals")
-    output = parser.add_argument_group("output")
-    output.add_argument("--json", action="store_true", help="print the result as JSON")
-    output.add_argument("--html", metavar="PATH", help="write one self-contained page with plots")
+    output = outputs.add_arguments(parser)
     output.add_argument("--loadings", metavar="PATH", help="write the loadings as CSV")
     output.add_argument("--scores", metavar="PATH", help="write the respondents' factor scores as CSV")
     output.add_argument("--score-method", choices=SCORE_METHODS, default="regression")
@@ -46,20 +38,8 @@ def run(options: argparse.Namespace) -> None:
     rules = retention(source, seed=options.seed) if options.factors is None else None
     count = rules.factors if rules else options.factors
     solution = efa(source, count, options.method, options.rotation, resamples=options.resamples, seed=options.seed)
-    if options.html:
-        solution.to_html(options.html, f"Factor analysis: {options.example or Path(options.file).name}", rules)
     if options.loadings:
         export.write_frame(options.loadings, solution.to_frame().reset_index(names="item"))
     if options.scores:
-        scores = dict(zip(factor_names(solution.factors), solution.scores(method=options.score_method).T, strict=True))
-        labels = np.fromiter(data.respondents, object, len(data.respondents))
-        export.write(options.scores, export.csv_text({"respondent": labels, **scores}), spreadsheet=True)
-    if options.json:
-        print(json.dumps(solution.to_dict() | {"retention": plain(rules)}))
-        return
-    if rules:
-        print(
-            text.paragraph(f"Factors by {rules.rules()}. The first rule is used; --factors sets another number."),
-            end="\n\n",
-        )
-    print(f"{solution}\n\nNext: refactor-rs scores, to see whether sums of these items are good enough.")
+        export.write_frame(options.scores, solution.scores(options.score_method).reset_index())
+    outputs.show(replace(solution, _retention=rules), "Factor analysis", options, retention=rules)

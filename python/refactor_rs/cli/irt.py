@@ -5,17 +5,15 @@ import json
 from pathlib import Path
 from typing import Any
 
+from ..core import export
 from ..core.errors import OptionError
 from ..core.results import plain
 from ..data.read import read
 from ..item_response import abilities, dif
 from ..item_response.api import irt
 from ..item_response.specification import MODELS
-from ..report import export
 from . import outputs, reading
-from .cfa import model_text
 
-NAME = "irt"
 HELP = "Fit an item response model: item parameters, and abilities with their errors."
 
 
@@ -82,7 +80,7 @@ def run(options: argparse.Namespace) -> None:
     if options.plausible_values and not options.scores:
         raise OptionError("--plausible-values adds columns to the file of --scores. Give that too.")
     chosen: dict[str, Any] = {"factors": int(options.factors) if options.factors.isdecimal() else 1}
-    chosen |= {name: model_text(own) for name, own in sets.items()}
+    chosen |= {name: reading.model_text(own) for name, own in sets.items()}
     chosen |= {name: getattr(options, name) for name in ("method", "covariates", "group", "shrink")}
     data = reading.load(options, aside=[options.covariates, options.group, options.dif])
     fit = irt(data, options.model, features=_by_item(options.features), anchors=_by_item(options.anchors), **chosen)
@@ -112,5 +110,3 @@ def run(options: argparse.Namespace) -> None:
             if options.json
             else f"{fit}" + f"\n\nDIF\n{tested}" * bool(tested)
         )
-    if not options.json:
-        print("\nNext: --scores to save the abilities, --item-fit to check the items, or --dif to compare groups.")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..core.errors import OptionError
 from ..core.extras import require
-from ..core.results import Reported
+from ..core.results import Reported, plain
 
 
 def names(listed: str) -> list[str]:
@@ -22,13 +22,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
 
 
 def title(topic: str, options: argparse.Namespace) -> str:
-    return f"{topic}: {options.example or Path(options.file).name}"
+    return f"{topic}{'' if topic.endswith('?') else ':'} {options.example or Path(options.file).name}"
 
 
-def show(result: Reported, topic: str, options: argparse.Namespace) -> None:
+def show(result: Reported, topic: str, options: argparse.Namespace, **beside: object) -> None:
+    """`beside` joins the JSON."""
     if options.html:
         result.to_html(options.html, title(topic, options))
-    print(json.dumps(result.to_dict()) if options.json else result)
+    print(json.dumps(result.to_dict() | plain(beside)) if options.json else result)
 
 
 def check(outputs: dict[str, str | None], inputs: Iterable[str | None]) -> None:

@@ -3,6 +3,7 @@
 import argparse
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from ..core.errors import OptionError
@@ -57,3 +58,12 @@ def load(options: argparse.Namespace, items: Any = None, aside: Sequence[str | N
         if all(label for label, _, _ in pairs):
             keywords[name] = {label.strip(): value for label, _, value in pairs}
     return read(options.file if options.example is None else example(options.example), **keywords)
+
+
+def model_text(given: str) -> str:
+    if "~" in given.lstrip("~") and (len(given) > 200 or not Path(given).is_file()):
+        return given
+    try:
+        return Path(given).read_text("utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        raise OptionError(f"Cannot read the model {given}: {error}. Give a UTF-8 file, or the model's text.") from None

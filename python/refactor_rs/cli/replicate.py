@@ -5,14 +5,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from ..core import text
+from ..core import export, text
 from ..core.errors import OptionError
 from ..core.extras import require
 from ..core.options import resolve_seed, whole
-from ..report import export
 from ..studies.sources import in_folder
 
-NAME = "replicate"
 HELP = "Rerun the paper's two simulations and its comparison on real 0/1 data, and draw the figures."
 
 

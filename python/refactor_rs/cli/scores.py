@@ -1,14 +1,11 @@
 """`refactor-rs scores`."""
 
 import argparse
-import json
-from pathlib import Path
 
 from ..core.errors import OptionError
 from ..scoring.sums import MODELS, sum_scores
 from . import outputs, reading
 
-NAME = "scores"
 HELP = "Say which items to add for each factor, and whether those sums are good enough."
 
 
@@ -21,9 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     scoring.add_argument("--model", choices=MODELS, help="default: graded for up to 11 response values")
     scoring.add_argument("--rotation", default="promin", help="default: promin")
-    written = parser.add_argument_group("output")
-    written.add_argument("--json", action="store_true", help="print the whole result as JSON")
-    written.add_argument("--html", metavar="PATH", help="write one self-contained page")
+    written = outputs.add_arguments(parser)
     written.add_argument("--scores", metavar="PATH", help="write the sums and ORION scores as CSV")
 
 
@@ -43,8 +38,6 @@ def run(options: argparse.Namespace) -> None:
     found = sum_scores(
         data, options.factors, key=key, model=options.model, rotation=options.rotation, seed=options.seed
     )
-    if options.html:
-        found.to_html(options.html, f"Are sum scores good enough? {options.example or Path(options.file).name}")
     if options.scores:
         found.scores_to_csv(options.scores)
-    print(json.dumps(found.to_dict()) if options.json else found)
+    outputs.show(found, "Are sum scores good enough?", options)

@@ -4,15 +4,13 @@ import argparse
 from collections.abc import Callable
 from dataclasses import fields
 
+from ..core import export
 from ..core.errors import DataError, OptionError
 from ..core.options import one_of
-from ..report import export
 from ..selection.api import METHODS, SELECTION_ROTATIONS, select
 from ..selection.results import compare_selections
 from . import outputs, reading
-from .cfa import model_text
 
-NAME = "select"
 HELP = "Choose the items and factors that would survive in another sample."
 _SHARED = ("factors", "splits", "training", "cut", "keep", "estimator", "rotation", "seed", "workers")
 
@@ -78,7 +76,7 @@ def run(options: argparse.Namespace) -> None:
     methods = (
         list(METHODS) if options.method == ["all"] else [one_of("method", name, METHODS) for name in options.method]
     )
-    given |= {"pool": model_text(given["pool"])} if "pool" in given else {}
+    given |= {"pool": reading.model_text(given["pool"])} if "pool" in given else {}
     own = {
         method: {field.name: given[field.name] for field in fields(METHODS[method]) if field.name in given}
         for method in methods
@@ -99,11 +97,3 @@ def run(options: argparse.Namespace) -> None:
         if not first.model:
             raise DataError(f"{first.method} found no model, so {options.save_model} was not written.")
         export.write(options.save_model, f"{first.model}\n")
-    if first.model and not options.json:
-        ordered, saved = first.estimator == "WLSMV", options.save_model or "model.txt"
-        how = " --ordered" * ordered + f" --gaps {'pairwise' if ordered else 'fiml'}" * first.gaps
-        where = f"{saved} holds" if options.save_model else f"--save-model {saved} saves"
-        print(
-            f"\nNext: {where} the model of {first.method}. Confirm it, best on new data:\n  refactor-rs cfa FILE"
-            f" --model {saved}{how}"
-        )

@@ -4,14 +4,12 @@ import argparse
 import sys
 from pathlib import Path
 
-from ..core import text
+from ..core import export, text
 from ..core.errors import DataError, OptionError, counted
-from ..report import export
 from ..studies.run import study
 from ..studies.sources import in_folder
 from . import outputs
 
-NAME = "study"
 HELP = "Run every data file in a folder, with several associations and bootstrap resamples, into one table."
 
 

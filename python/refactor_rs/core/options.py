@@ -1,7 +1,7 @@
 """Checks of arguments, each with a message that gives the remedy."""
 
 import operator
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,13 @@ def one_of(argument: str, value: object, known: Collection[str]) -> str:
     if isinstance(value, str) and value in known:
         return value
     raise OptionError(f"{argument}={value!r} is not known.{suggestion(value, known)} Use one of: {', '.join(known)}.")
+
+
+def method_and_data(method: Any, data: Any, known: Sequence[str]) -> tuple[str, Any]:
+    """Of a call to `scores`, where new data may stand first. The first `known` method is the default."""
+    if not isinstance(method, str):
+        method, data = known[0] if data is None else data, method
+    return one_of("method", method.lower() if isinstance(method, str) else method, known), data
 
 
 def whole(argument: str, value: Any, least: int, most: int | None = None) -> int:

@@ -41,6 +41,12 @@ def frame(columns: dict[str, Array]) -> pd.DataFrame:
     return pd.DataFrame(columns).infer_objects()
 
 
+def by_respondent(respondents: Sequence[Any], names: Sequence[str], values: Array) -> pd.DataFrame:
+    import pandas as pd
+
+    return pd.DataFrame(values, pd.Index(respondents, name="respondent", tupleize_cols=False), list(names))
+
+
 def labels(values: Sequence[Any]) -> Array:
     """A column of labels, which may be tuples."""
     return np.fromiter(values, object, len(values))

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.errors import DataError, listed
+from ..core.errors import DataError
 from ..core.types import Array, Labels
 from .packed import Packed
 
@@ -38,26 +39,33 @@ class Categorical:
     def sizes(self) -> Array:
         return self.used.sum(axis=1)
 
-    def with_all_levels(self, marked: Array) -> Categorical:
-        """The marked items count the categories that nobody chose."""
-        codes = self.codes.copy()
-        for at in np.flatnonzero(marked & ~self.used.all(axis=1)).tolist():
-            own = np.flatnonzero(self.used[at])
-            codes[at] = np.r_[own, np.full(GAP + 1 - len(own), GAP)][codes[at]]
-        return replace(self, codes=codes, used=self.used | marked[:, None])
+    def with_categories(self, given: Mapping[int, Array]) -> Categorical:
+        """The items at these positions get these values as their categories, which must include those observed."""
+        levels = np.unique(np.concatenate([self.levels, *given.values()]))
+        codes, (used, counts) = (
+            self.codes.copy(),
+            (np.zeros((len(self.used), len(levels)), own.dtype) for own in (self.used, self.counts)),
+        )
+        used[:, places := np.searchsorted(levels, self.levels)], counts[:, places] = self.used, self.counts
+        for at, values in given.items():
+            own = np.searchsorted(values, self.levels[self.used[at]])
+            codes[at], used[at] = np.r_[own, np.full(GAP + 1 - len(own), GAP)][codes[at]], np.isin(levels, values)
+        return Categorical(codes, levels, used, counts)
 
     def coded(self, values: Array, items: Labels) -> Array:
-        """The `codes` of other respondents, given as respondents by items."""
-        places = np.minimum(np.searchsorted(self.levels, values.T), len(self.levels) - 1)
-        known, gaps = (self.levels[places] == values.T) & np.take_along_axis(self.used, places, 1), np.isnan(values.T)
-        if (odd := ~known & ~gaps).any():
+        """The `codes` of other respondents, given as respondents by items.
+
+        A level that an item was not fitted with joins its category below, or else its first.
+        """
+        places, gaps = np.minimum(np.searchsorted(self.levels, values.T), len(self.levels) - 1), np.isnan(values.T)
+        if (odd := (self.levels[places] != values.T) & ~gaps).any():
             at, row = np.argwhere(odd)[0].tolist()
             raise DataError(
-                f"Item {items[at]!r} holds {values[row, at]:g}, but was fitted with the categories"
-                f" {listed(map('{:g}'.format, self.levels[self.used[at]]), self.sizes[at], 20)}. Recode it, or make it"
-                " missing."
+                f"Item {items[at]!r} holds {values[row, at]:g}, but was fitted with the responses "
+                f"{', '.join(map('{:g}'.format, self.levels))}. Recode it, or make it missing."
             )
-        return np.where(gaps, GAP, np.take_along_axis(self.used.cumsum(axis=1) - 1, places, 1)).astype(np.uint8)
+        ranks = np.maximum(self.used.cumsum(axis=1) - 1, 0)
+        return np.where(gaps, GAP, np.take_along_axis(ranks, places, 1)).astype(np.uint8)
 
 
 def distinct(numbers: Array) -> tuple[Array, Array, Array]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..core.errors import counted, listed
+from ..core.threads import INLINE
 from ..core.types import Array
 from .packed import Packed
 
@@ -46,3 +47,19 @@ def duplicate_items(data: Packed) -> list[str]:
     copies = np.flatnonzero(firsts != np.arange(p)).tolist() if n > p else []
     pairs = listed(((data.items[firsts[at]], data.items[at]) for at in copies), len(copies), 3)
     return [f"Items that duplicate each other: {pairs}."] * bool(copies)
+
+
+def is_tailored(data: Packed, least: float = 0.01) -> bool:
+    """Whether each respondent's items were chosen by earlier answers, as in an adaptive test.
+
+    Then nearly everyone has their own set of items, and pairs of items are seen together far more, or far
+    less, often than chance would have it. Booklets have few sets, and random gaps no such structure.
+    `least` is the mean squared correlation of being asked that counts as structure.
+    """
+    (n, p), seen = data.table.shape, data.table.totals(False)[0]
+    if seen.sum() > 0.6 * n * p or p > 20_000:
+        return False
+    masks = data.table.observed()
+    distinct = len(np.unique(masks.patterns(True)))
+    structure = masks.column_sums(("phi", "none"), [], INLINE)[0] / (p * (p - 1)) - 1 / (n - 1)
+    return distinct > min(max(n / 4, 100), 0.8 * n) and structure > least

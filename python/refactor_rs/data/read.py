@@ -323,3 +323,10 @@ def _scored(grid: Grid, choices: _Choices, reverse: list[int], unanswered: str) 
 def audited(data: Data) -> Data:
     """A path or frame as `read` gives it, so that an ID or age column never becomes an item."""
     return read(data) if hasattr(data, "to_numpy") or isinstance(data, str) or hasattr(data, "__fspath__") else data
+
+
+def screened(data: Data) -> Data:
+    """A path as `read` gives it. A frame is taken as it is, unless a column is plainly no item."""
+    if hasattr(data, "columns") and hasattr(data, "to_numpy") and not non_items(from_memory(data)):
+        return data
+    return audited(data)

@@ -14,6 +14,7 @@ from .grid import stem
 
 #: An end is abrupt if it holds this share of the answers, and this many for each category that lies unused beyond it.
 _SHARE, _COUNT = 0.08, 25
+_RARE = 0.003
 #: More columns than this are a bank of tasks, whose names say nothing about scales.
 _MOST_NAMED = 300
 
@@ -28,6 +29,11 @@ class Scale:
     at_low: int = 0
     at_high: int = 0
     answers: int = 0
+
+    @property
+    def core(self) -> tuple[float, float]:
+        """The range without an end that next to nobody chose."""
+        return self.low + (self.at_low < _RARE * self.answers), self.high - (self.at_high < _RARE * self.answers)
 
     def admits(self, low: float, high: float) -> bool:
         """Whether these items could be on a scale that reaches `low` and `high`."""
@@ -86,7 +92,7 @@ def find_scales(values: Array, names: Labels) -> list[Scale]:
     scales: list[Scale] = []
     for unit in sorted((_pooled(values, columns, low, high) for columns in units), key=lambda unit: -len(unit.columns)):
         for scale in sorted(scales, key=lambda scale: abs(scale.low - unit.low) + abs(scale.high - unit.high)):
-            if unit.admits(scale.low, scale.high) and scale.admits(unit.low, unit.high):
+            if unit.admits(*scale.core) and scale.admits(*unit.core):
                 merged = _pooled(values, np.union1d(scale.columns, unit.columns), low, high)
                 scales = [merged if other is scale else other for other in scales]
                 break

@@ -15,6 +15,7 @@ from ..core.threads import runner
 from ..core.types import Array, Data, Labels
 from ..data.findings import duplicate_items, named, unlinked_groups
 from ..data.packed import pack
+from ..data.read import screened
 from .extraction import LEAST_UNIQUENESS
 from .fit import likelihood_indices
 from .item_image import ItemImage
@@ -86,7 +87,7 @@ def unidimensionality(
         threads: Overrides `set_threads`.
     """
     run = runner(threads, "Classical indices")
-    packed = pack(data, run).varying().require(2, 2, "An index of unidimensionality")
+    packed = pack(screened(data), run).varying().require(2, 2, "An index of unidimensionality")
     if unlinked := unlinked_groups(packed):
         raise DataError(unlinked)
     image = ItemImage(packed, spec(association, packed, zero_cell, centre), run)

@@ -49,12 +49,11 @@ class Standardizer:
         low, high = data.table.ends if data.table.binary else (0, 1)
         return cls(data.source, data.columns, low + (high - low) * means, (high - low) * np.sqrt(squares / (cells - 1)))
 
-    def __call__(self, data: Data | None) -> Array:
+    def __call__(self, data: Data | None) -> Responses:
         """Standard scores of new respondents, matched by label if both have labels; by default of the fitted ones."""
-        values = (
-            self.source.values[:, self.columns] if data is None else matched(data, self.source, self.columns).values
-        )
-        return (values - self.means) / self.deviations
+        given = self.source if data is None else matched(data, self.source, self.columns)
+        values = given.values[:, self.columns] if data is None else given.values
+        return Responses((values - self.means) / self.deviations, respondents=given.respondents)
 
 
 def with_gaps_filled(standard: Array, loadings: Array, phi: Array, uniquenesses: Array) -> Array:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from os import PathLike
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..core import tables
 from ..core.errors import DataError
-from ..core.results import Result, result
+from ..core.options import method_and_data
+from ..core.results import Reported, result
 from ..core.types import Array, Data, Labels
 from . import scores
 from .extraction import LEAST_UNIQUENESS
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 
 @result
-class FactorSolution(Result):
+class FactorSolution(Reported):
     """A fitted and rotated factor model. Factors come strongest first, each summing to a positive number.
 
     Attributes:
@@ -41,6 +42,7 @@ class FactorSolution(Result):
         notes: What was set aside or repaired, how `factors` was chosen, and cautions.
     """
 
+    _topic = "factors"
     _exported = ("factors", "variances")
 
     method: str
@@ -62,6 +64,8 @@ class FactorSolution(Result):
     seed: int
     notes: tuple[str, ...]
     _standardize: scores.Standardizer | None
+    #: The rules for the number of factors, if the report is to show them.
+    _retention: Retention | None = None
 
     @property
     def factors(self) -> int:
@@ -98,42 +102,27 @@ class FactorSolution(Result):
             method, self.correlation if self.adequacy else model, self.loadings, self.phi, self._floored
         )
 
-    def scores(self, data: Data | None = None, method: str = "regression") -> Array:
+    def scores(self, method: str = "regression", data: Data | None = None) -> pd.DataFrame:
         """Respondents by factors, for new `data` or for every row of the fitted data. An empty row gets NaN."""
         if self._standardize is None:
             raise DataError(
                 "The model was fitted to a matrix, so it knows no item means. Multiply z-scores by weights()."
             )
-        model = self.loadings, self.phi, self._floored
+        model, (method, data) = (
+            (self.loadings, self.phi, self._floored),
+            method_and_data(method, data, scores.SCORE_METHODS),
+        )
         weights = self.weights(method)
         if method == "ten_berge" and self.association not in ("pearson", "phi"):
             # The scores are sums of the responses, so their own correlations must shape the weights.
-            fitted = scores.with_gaps_filled(self._standardize(None), *model)
+            fitted = scores.with_gaps_filled(self._standardize(None).values, *model)
             pearson = np.cov(fitted[~np.isnan(fitted[:, 0])], rowvar=False)
             weights = scores.weights(method, pearson, *model) if np.linalg.eigvalsh(pearson)[0] > 1e-9 else weights
-        return scores.with_gaps_filled(self._standardize(data), *model) @ weights
+        given = self._standardize(data)
+        return tables.by_respondent(
+            given.respondents, factor_names(self.factors), scores.with_gaps_filled(given.values, *model) @ weights
+        )
 
     @property
     def _floored(self) -> Array:
         return np.maximum(self.uniquenesses, LEAST_UNIQUENESS)
-
-    def summary(self) -> str:
-        from ..report import factors
-
-        return factors.summary(self)
-
-    def to_html(
-        self,
-        path: str | PathLike[str] | None = None,
-        title: str = "Factor analysis",
-        retention: Retention | None = None,
-    ) -> str:
-        """One self-contained page, written to `path` if that is given. Needs the `report` extra."""
-        from ..report import factors
-
-        return factors.html(self, retention, title, path)
-
-    def _repr_html_(self) -> str | None:
-        from ..report import page
-
-        return page.for_notebook(self.to_html)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .. import _kernels
-from ..core.errors import OptionError, counted
+from ..core.errors import DataError, OptionError, counted
 from ..core.nested import ModelComparison, comparison
 from ..core.options import one_of
 from ..core.threads import runner
@@ -19,16 +19,16 @@ from ..data.categories import GAP
 from ..data.findings import named
 from .bank import GUESSING
 from .conditional import conditional
-from .estimation import Estimate, maximized, shrunk
+from .estimation import Estimate, maximized
 from .fitting import Sample, prepared, problem_of
 from .layout import Calibration
 from .results import ItemResponseFit
+from .shrinkage import shrunk
 from .specification import MODELS
 
 #: Under this many responses to the typical item, plain ML often has no finite answer.
 _FEW_RESPONSES = 50
-#: An item runs the other way if its loading is this many standard errors under 0.
-_CLEARLY_REVERSED = 1.64
+_ADAPTIVE = "The items seem to have been chosen to suit each respondent, as in an adaptive test."
 
 
 def _wants_priors(sample: Sample, shrink: bool | None, is_plain: bool) -> bool:
@@ -37,10 +37,8 @@ def _wants_priors(sample: Sample, shrink: bool | None, is_plain: bool) -> bool:
             f"shrink={shrink!r} is not accepted. It is True or False, and needs one factor with no anchors, features or"
             " 'rsm'."
         )
-    answers = np.median(sample.table.counts.sum(axis=1))
-    return bool(
-        is_plain and (answers < _FEW_RESPONSES or answers < 2 * len(sample.table.codes)) if shrink is None else shrink
-    )
+    few = sample.answers < max(_FEW_RESPONSES, 2 * len(sample.table.codes))
+    return is_plain and few if shrink is None else bool(shrink)
 
 
 def _separating(sample: Sample, estimate: Estimate) -> Array:
@@ -71,6 +69,8 @@ def _notes(sample: Sample, estimate: Estimate, found: Calibration, separating: A
             f"The search did not converge in {estimate.steps} steps, so do not rely on these estimates. Try a simpler"
             " model."
         )
+    if sample.rough.tailored and not spec.anchors:
+        notes.append(f"{_ADAPTIVE} Such data say little of the scale's unit, so give anchors= if you have them.")
     if estimate.shrunk:
         notes.append(
             "With so few respondents for these items, their parameters are drawn toward each other by learnt priors."
@@ -85,11 +85,7 @@ def _notes(sample: Sample, estimate: Estimate, found: Calibration, separating: A
             f"{counted(int(separating.sum()), 'item')} split the respondents perfectly, or nearly"
             f" ({named(data, separating)}). {bound}."
         )
-    backward = (
-        found.bank.slopes.sum(axis=1) < 0
-        if spec.slopes == "free"
-        else sample.loadings[:, 0] * np.sqrt(table.counts.sum(axis=1)) < -3
-    )
+    backward = found.bank.slopes.sum(axis=1) < 0 if spec.slopes == "free" else sample.rough.backward
     if backward.any() and not spec.exploratory:
         how = (
             "have negative slopes"
@@ -160,14 +156,23 @@ def irt(
         exact = conditional(problem.codes, problem.weights, sample.data.items, run)
         # With the difficulties held, the respondents' distribution gives the scores their prior.
         spec = replace(spec, anchors={"d1": -exact.difficulties})
-        problem = problem_of(spec, sample.table, sample.patterns, sample.loadings, sample.population, run)
-    if _wants_priors(sample, shrink, spec.is_plain):
-        estimate = shrunk(
-            problem, sample.loadings[:, 0] * np.sqrt(sample.table.counts.sum(axis=1)) < -_CLEARLY_REVERSED
+        problem = problem_of(spec, sample.table, sample.patterns, sample.rough, sample.population, run)
+    adaptive = sample.rough.tailored and not spec.anchors and shrink is None
+    if adaptive and (spec.slopes == "free" or sample.answers < _FEW_RESPONSES):
+        remedy = "Use model='rasch', or give" if sample.answers >= _FEW_RESPONSES else "Give"
+        raise DataError(
+            f"{_ADAPTIVE} Such data cannot calibrate {spec.model}. {remedy} the items' parameters as anchors=. Setting"
+            " shrink= fits it regardless."
         )
+    if not adaptive and _wants_priors(sample, shrink, spec.is_plain):
+        estimate = shrunk(problem, sample.rough, sample.answers)
     else:
         estimate = maximized(problem)
     found, separating = problem.layout.calibration(estimate.free), _separating(sample, estimate)
+    if adaptive and np.abs(problem.layout.working_bank(estimate.free).slopes).max() < 0.4:
+        raise DataError(
+            f"{_ADAPTIVE} They hide how far the respondents differ. Give the items' parameters as anchors=."
+        )
     return ItemResponseFit(
         model=spec.model,
         method=method,

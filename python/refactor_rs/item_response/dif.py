@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -24,6 +25,18 @@ def adjusted(pvalues: Array) -> Array:
     order, found = np.argsort(pvalues)[: np.isfinite(pvalues).sum()], pvalues.copy()
     found[order] = np.minimum.accumulate((pvalues[order] * len(order) / np.arange(1, len(order) + 1))[::-1])[::-1]
     return found
+
+
+def strata(codes: Array, sizes: Array, backward: Array, abilities: Callable[[], Array]) -> tuple[Array, str]:
+    """Each respondent's stratum, or -1; and how they were matched. `abilities` must not depend on their group."""
+    whole, n = ~(codes == GAP).any(axis=0), codes.shape[1]
+    totals = np.where(backward[:, None], sizes[:, None] - 1 - codes, codes).sum(axis=0)
+    if whole.mean() >= 0.8 and len(np.unique(totals[whole])) <= n / 4:
+        return np.where(whole, totals, -1), "by their totals" + f", without the {n - whole.sum():,} who have gaps" * (
+            not whole.all()
+        )
+    count, theta = min(max(n // 10, 2), 200), abilities()
+    return np.searchsorted(np.quantile(theta, np.arange(1, count) / count), theta), f"in {count} bands of ability"
 
 
 def mantel_haenszel(codes: Array, focal: Array, strata: Array) -> dict[str, Array]:
@@ -58,7 +71,10 @@ def likelihood_ratio(
         )
     count, known = len(population.groups), members >= 0
     patterns = np.unique(sample.patterns[known].astype(np.int64) * count + members[known], return_inverse=True)[1]
-    people = Population(None, population.groups, members[known])
+    covariates = sample.population.covariates
+    people = Population(
+        covariates and replace(covariates, values=covariates.values[known]), population.groups, members[known]
+    )
 
     def fitted(item: int | None) -> Estimate:
         # The studied item becomes one for each group, which the other groups did not answer.
@@ -68,12 +84,16 @@ def likelihood_ratio(
             codes[row, members[known] != group] = GAP
         own = replace(spec, loads=spec.loads[rows], clusters=spec.clusters[rows])
         parted = Categorical(codes, table.levels, table.used[rows], table.counts[rows])
-        return maximized(problem_of(own, parted, patterns, sample.loadings[rows], people, run))
+        return maximized(problem_of(own, parted, patterns, sample.rough.of(rows), people, run))
 
     base, found = fitted(None), []
     if not base.converged:
         raise ConvergenceError("The model with equal items did not converge. Use 'mantel_haenszel'.")
     for item in progress_bar("DIF", iterable=studied):
+        answered = table.codes[item] != GAP
+        if any(len(np.unique(table.codes[item, answered & (members == group)])) < 2 for group in range(count)):
+            found.append((math.nan,) * 4)  # a group gives the item no parameters of its own
+            continue
         freed = fitted(item)
         statistic, df = max(2 * (freed.loglik - base.loglik), 0), len(freed.free) - len(base.free)
         found.append((freed.loglik, statistic, df, p_value(statistic, df)))

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -16,13 +15,12 @@ from ..data.categories import GAP
 from ..structural.estimate import inverse_of
 from . import quadrature
 from .bank import GUESSING
-from .layout import GUESSING_PRIOR, ZERO, Layout
+from .layout import GUESSING_PRIOR, Layout
 
 _TOLERANCE = 1e-8
 #: The exact information takes a pass for each parameter. It is used up to this many nanoseconds, or up to the
 #: second number if respondents answer so many items that the approximation is as good.
 _AFFORDABLE, _WORTHWHILE, _LONG_TEST, _MOST_EXACT = 3e10, 1e9, 150, 4000
-_LEAST_PRIOR_SD = 0.35
 
 
 @dataclass(frozen=True)
@@ -53,7 +51,7 @@ class Problem:
                 np.abs(values[layout.of_mean] @ self._regression[0][: self._regression[1]]).max()
                 + 5 * (ratios.max() - 1)
             )
-            steps[0] = min(steps[0], ratios.min())
+            steps[0] = min(steps[0], max(0.6 * ratios.min(), 0.01))
         return steps, min(beyond, 30)
 
     def engine(self, plan: tuple[Array, float]) -> _kernels.Marginal:
@@ -147,11 +145,11 @@ class Estimate:
         return np.sqrt(total + 0 * here)
 
 
-def _suffices(plan: tuple[Array, float], needed: tuple[Array, float]) -> bool:
+def suffices(plan: tuple[Array, float], needed: tuple[Array, float]) -> bool:
     return bool((plan[0] <= 1.2 * needed[0]).all()) and plan[1] >= needed[1] - 0.5
 
 
-def _impossible() -> ConvergenceError:
+def impossible() -> ConvergenceError:
     return ConvergenceError(
         "The parameters give the responses no chance. Check that anchored intercepts fall from d1 on."
     )
@@ -166,57 +164,8 @@ def maximized(problem: Problem, start: Array | None = None) -> Estimate:
         plan = needed[0] * 0.95, needed[1]
         found = problem.engine(plan).maximize(free, (centres, precisions), _TOLERANCE, problem.run)
         if found is None:
-            raise _impossible()
+            raise impossible()
         free, point, converged, steps = found[0], found[1], found[2], steps + found[3]
-        if _suffices(plan, needed := problem.plan(free)):
+        if suffices(plan, needed := problem.plan(free)):
             break
     return Estimate(problem, free, point[0], converged, steps, plan, (centres, precisions), point[2])
-
-
-def _learnt_prior(problem: Problem, free: Array, variances: Array, reversed_: Array) -> tuple[Array, Array]:
-    """Each kind of parameter is drawn toward its own mean over the items, by their own spread."""
-    layout, (centres, precisions) = problem.layout, problem.fixed_prior()
-    values, unsure = layout.all_values(free), np.zeros(len(layout.values))
-    unsure[layout.is_free] = variances
-    kinds = [layout.slopes[~reversed_, 0]] * (layout.spec.slopes == "free") + list(
-        layout.own.T[: 1 if layout.spec.kind == GUESSING else None]
-    )
-    for places in (own for kind in kinds if len(own := kind[layout.is_free[kind] & (kind != ZERO)])):
-        # A few items' spread says little, so two stand-ins with variance 1 join them.
-        spread = (len(places) * (values[places].var() + unsure[places].mean()) + 2) / (len(places) + 2)
-        centres[places], precisions[places] = values[places].mean(), 1 / max(spread, _LEAST_PRIOR_SD**2)
-    if layout.spec.slopes == "free":
-        # An item that clearly runs the other way is not drawn toward the rest.
-        precisions[layout.slopes[reversed_, 0]] = 1 / (values[layout.slopes[:, 0]] ** 2).mean()
-    return centres[layout.is_free], precisions[layout.is_free]
-
-
-def shrunk(problem: Problem, reversed_: Array) -> Estimate:
-    """Posterior modes under priors that are learnt from the items, with the factor kept standardised.
-
-    A prior on thousands of slopes would set the scale by itself, so this iterates to a fixed point instead of
-    climbing one function.
-    """
-    layout = problem.layout
-    free = layout.values[layout.is_free]
-    variances, plan, last = np.full(len(free), 0.1), problem.plan(free), np.zeros(len(free))
-    engine = problem.engine(plan)
-    for steps in range(1, 501):
-        prior = _learnt_prior(problem, free, variances, reversed_)
-        point: Any = engine.evaluate(free, prior, problem.run)
-        if point is None:
-            if np.abs(last).max() < 1e-6:
-                raise _impossible()
-            free, last = free - last / 2, last / 2
-            continue
-        loglik, step, variances, (mean, square) = point
-        # The items' step and the change of scale would both make the same correction, so the step goes first.
-        moved = layout.standardised(free + np.clip(step, -1, 1), mean, max(square - mean**2, 1e-4) ** 0.5)
-        last = moved - free
-        converged = bool(np.abs(last / np.sqrt(variances + 1e-4)).max() < 3e-3)
-        if (converged or steps == 3) and not _suffices(plan, needed := problem.plan(free)):
-            engine, converged = problem.engine(plan := (needed[0] * 0.9, needed[1])), False
-        if converged:
-            break
-        free = moved
-    return replace(Estimate(problem, free, loglik, converged, steps, plan, prior, variances), shrunk=True)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._kernels import Runner
-from ..core.errors import DataError, OptionError, counted, listed
+from ..core.errors import DataError, OptionError, counted
 from ..core.types import Array, Data
 from ..data.categories import Categorical, distinct
 from ..data.columns import Columns, groups_of
@@ -17,8 +17,10 @@ from ..data.packed import Packed, pack
 from ..data.read import audited, read
 from ..factor.correlations import refuse_matrix
 from . import specification as specs
+from .anchors import anchored_categories, anchors_of
 from .estimation import Problem
 from .layout import Layout, Population
+from .rough import Rough, rough
 from .specification import MODELS, Predictors, Specification
 
 MOST_GROUPS = 100
@@ -33,9 +35,14 @@ class Sample:
     #: Every column of the input, for groups that are named later.
     columns: Columns
     population: Population
-    #: Each respondent's pattern, and the items' loadings on rough factors.
+    #: Each respondent's pattern.
     patterns: Array
-    loadings: Array
+    rough: Rough
+
+    @property
+    def answers(self) -> float:
+        """The typical item's number of responses."""
+        return float(np.median(self.table.counts.sum(axis=1)))
 
 
 def _responses(data: Data, covariates: Any, group: Any, run: Runner) -> tuple[Packed, Columns]:
@@ -64,12 +71,6 @@ def _population(data: Packed, columns: Columns, covariates: Any, group: Any) -> 
     )
 
 
-def _rough_loadings(data: Packed, rank: int, run: Runner) -> Array:
-    found = data.table.column_loadings(("pearson", "none"), "eigen" if rank > 1 else "minres", rank, 1e-3, run)[0]
-    found = np.nan_to_num(found).reshape(len(data.columns), rank) * (0.85 if rank > 1 else 1)
-    return found * np.where(found.sum(axis=0) < 0, -1, 1)
-
-
 def _check(spec: Specification, population: Population, data: Packed, table: Categorical) -> None:
     several, fault = len(spec.factors) > 1, ""
     if MODELS[spec.model][2] and (table.sizes > 2).any():
@@ -90,6 +91,10 @@ def _check(spec: Specification, population: Population, data: Packed, table: Cat
             f"The anchors have slopes other than 1, which {spec.model} does not allow. Use the model that they came"
             " from."
         )
+    elif spec.slopes == "shared" and "a1" in spec.anchors and np.nanstd(np.r_[spec.anchors["a1"], np.nan]) > 1e-6:
+        fault = "The anchors' slopes differ, which 1pl does not allow. Use the model that they came from."
+    elif "logit_g" in spec.anchors and spec.model != "3pl":
+        fault = f"The anchors have a guessing parameter, which {spec.model} lacks. Use '3pl'."
     elif spec.slopes == "free" and len(table.codes) < 1 + 2 * len(spec.factors) and not spec.anchors:
         fault = f"{len(table.codes)} items cannot identify their slopes. Add items, or use 'rasch' or 'pcm'."
     if fault:
@@ -99,7 +104,7 @@ def _check(spec: Specification, population: Population, data: Packed, table: Cat
 def prepared(data: Data, model: str | None, options: dict[str, Any], run: Runner) -> tuple[Sample, Problem]:
     packed, columns = _responses(data, options["covariates"], options["group"], run)
     packed, population = _population(packed.observed(), columns, options["covariates"], options["group"])
-    anchors = specs.anchors_of(options["anchors"], packed.items)
+    anchors = anchors_of(options["anchors"], packed.items, model in ("rasch", "pcm"))
     # An anchored item tells of the respondents even if they all agree.
     held = np.isfinite(anchors.get("d1", np.full(len(packed.columns), np.nan)))
     kept = held | (packed.table.totals(False)[2] > 0)
@@ -108,8 +113,21 @@ def prepared(data: Data, model: str | None, options: dict[str, Any], run: Runner
         kept_rows = packed.table.totals(True)[0] > 0
         packed, population = packed.observed(), _only(population, kept_rows)
     table = Categorical.of(packed, "An item response model", "For continuous items use rf.efa() or rf.cfa().")
-    model = model or ("rasch" if options["features"] is not None else "2pl" if table.sizes.max() <= 2 else "grm")
-    table = table.with_all_levels(held[kept] | (model == "rsm"))
+    rank = (
+        options["factors"]
+        if isinstance(options["factors"], int)
+        and 1 < options["factors"] <= min(specs.MOST_DIMENSIONS, len(table.codes))
+        else 1
+    )
+    first, binary = rough(packed, table, rank, run), table.sizes.max() <= 2
+    if model is None and (options["features"] is not None or (first.tailored and not anchors)):
+        model = "rasch" if binary else "pcm"
+    model, observed = model or ("2pl" if binary else "grm"), table
+    anchors = {name: own[kept] for name, own in anchors.items()}
+    if model == "rsm":
+        table = table.with_categories(dict.fromkeys(range(len(table.codes)), table.levels))
+    elif anchors:
+        table = table.with_categories(anchored_categories(anchors, table, packed.items))
     if options["bifactor"] is not None and options["testlets"] is not None:
         raise OptionError("Give either bifactor or testlets.")
     option = "testlets" if options["bifactor"] is None else "bifactor"
@@ -119,29 +137,21 @@ def prepared(data: Data, model: str | None, options: dict[str, Any], run: Runner
         *specs.clusters_of(option, options[option], packed),
         option == "bifactor",
         specs.features_of(options["features"], packed),
-        {name: own[kept] for name, own in anchors.items()},
+        {name: own for name, own in anchors.items() if name not in ("lowest", "highest")},
     )
     _check(spec, population, packed, table)
     if (apart := unlinked_groups(packed)) and not spec.anchors:
         raise DataError(f"{apart} Or link them with anchors=.")
-    if len(
-        odd := np.flatnonzero(
-            held[kept]
-            & (sum(np.isfinite(own) for name, own in spec.anchors.items() if name[0] == "d") > table.sizes - 1)
-        ).tolist()
-    ):
-        raise DataError(
-            f"The anchors of {listed((packed.items[at] for at in odd), len(odd))} have more categories than these"
-            " responses. Check their coding."
-        )
-    patterns, loadings = (
+    patterns, first = (
         packed.table.patterns(True),
-        _rough_loadings(packed, len(spec.factors) if spec.exploratory else 1, run),
+        first
+        if table is observed and spec.exploratory == (rank > 1)
+        else rough(packed, table, len(spec.factors) if spec.exploratory else 1, run),
     )
     if design := population.design:
         patterns = np.unique(np.column_stack([patterns, *design]), axis=0, return_inverse=True)[1].ravel()
-    sample = Sample(packed, table, columns, population, patterns, loadings)
-    return sample, problem_of(spec, table, patterns, loadings, population, run)
+    sample = Sample(packed, table, columns, population, patterns, first)
+    return sample, problem_of(spec, table, patterns, first, population, run)
 
 
 def _only(population: Population, kept: Array) -> Population:
@@ -155,12 +165,8 @@ def _only(population: Population, kept: Array) -> Population:
 
 
 def problem_of(
-    spec: Specification, table: Categorical, patterns: Array, loadings: Array, population: Population, run: Runner
+    spec: Specification, table: Categorical, patterns: Array, first: Rough, population: Population, run: Runner
 ) -> Problem:
     firsts, weights, _ = distinct(patterns)
-    # Each item's own categories move to the front.
-    counts = np.take_along_axis(table.counts, np.argsort(~table.used, axis=1, kind="stable"), 1)[:, : table.sizes.max()]
-    shares = 1 - counts.cumsum(axis=1)[:, :-1] / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    return Problem(
-        Layout(spec, table.sizes, loadings, shares, population), table.codes.take(firsts, axis=1), weights, firsts, run
-    )
+    layout = Layout(spec, table.sizes, first.loadings, first.shares, population)
+    return Problem(layout, table.codes.take(firsts, axis=1), weights, firsts, run)

@@ -76,7 +76,7 @@ class Layout:
         correlations = np.clip(loadings * np.where(sizes == 2, 1.25, 1.08)[:, None], -0.85, 0.85)
         rough = _LOGISTIC * correlations / np.sqrt(1 - np.minimum((correlations**2).sum(axis=1, keepdims=True), 0.75))
         self._add_slopes(rough)
-        self._add_own(rough, np.clip(shares, 1e-4, 1 - 1e-4))
+        self._add_own(rough, shares)
         design = population.design
         self.of_mean, self.of_spread = (
             self._add(np.zeros(0 if design is None else design[at].shape[1])) for at in (0, 1)
@@ -176,7 +176,7 @@ class Layout:
             self.own[:, count:] = self._add(ranks, ranks < self.sizes[:, None] - 1, self._anchored("ak", count))
         self.own[~exists] = ZERO
         self._term(slots, self.own)
-        known = {"a1", "logit_g"} if spec.kind == GUESSING else {"a1"}
+        known = {"a1", "logit_g"}
         if (
             odd := set(spec.anchors)
             - known

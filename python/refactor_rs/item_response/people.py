@@ -42,6 +42,12 @@ class People:
             self._scores[method] = self.respondents.scores(method)
         return self._scores[method]
 
+    def under_one_prior(self) -> Array:
+        """Each row's EAP on the first factor, without what its group or covariates add."""
+        own = self.respondents
+        plain = replace(own, means=own.means * 0 + own.means.mean(axis=0), ratios=np.ones(len(own.ratios)))
+        return next(iter(plain.scores("eap").values()))[self.patterns]
+
     def columns(self, values: dict[Any, Array], distinct: bool = True) -> dict[Any, Array]:
         """With an entry for every row, from one for each pattern or, unless `distinct`, for each of `rows`."""
         found = {"respondent": tables.labels(self.labels)}
@@ -59,7 +65,11 @@ class People:
             min(quadrature.spacings(replace(own.bank, slopes=own.bank.slopes * own.root[0, 0]), 1)[0], 0.3)
             * spreads.min()
         )
-        line = np.arange((means - 6 * spreads).min(), (means + 6 * spreads).max(), step)
+        line = np.linspace(
+            low := (means - 6 * spreads).min(),
+            high := (means + 6 * spreads).max(),
+            min(int((high - low) / step) + 2, 2000),
+        )
         return line[:, None], (np.exp(-(((line - means) / spreads) ** 2) / 2) / spreads).sum(axis=0)
 
 

@@ -13,8 +13,8 @@ from ..core.types import Array
 from ..factor.posterior import grid
 from .bank import Bank
 
-_LANES, _MOST_IN_LINE, _MOST_NODES = 8, 64, 40_000
-_REACH, _SPECIFIC_REACH = 6.0, 5.4
+_LANES, _MOST_IN_LINE, _MOST_NODES, _MOST_STEPS = 8, 64, 40_000, 256
+_REACH, _SPECIFIC_REACH, _FINEST_SPECIFIC = 6.0, 5.4, 0.1
 #: Nodes this many posterior SDs apart integrate a normal density to 2e-6.
 _PER_SD = 1.2
 #: The same for one item's curve, in units of its predictor.
@@ -80,11 +80,15 @@ def nodes(steps: Array, beyond: float = 0) -> Nodes:
                 "nodes. Fit each factor's items on their own, or use bifactor= or rf.cfa(ordered=True)."
             )
         return Nodes(found[0], _normalised(found[1]), float(steps[-1]))
+    if steps[-1] < _FINEST_SPECIFIC:
+        raise SizeError(
+            "A testlet or specific factor has so many items that it is a test of its own. Fit each set on its own."
+        )
     reach = _REACH + beyond
     count, fine = _LANES * math.ceil((2 * reach / steps[0] + 1) / _LANES), 1
     if count > _MOST_IN_LINE + 8 * beyond:
         # Interpolation loses three nodes at each end, and the best of a hundred may be far out.
         reach, count = reach + 2, _MOST_IN_LINE + _LANES * math.ceil(beyond)
-        fine = max(math.ceil(2 * reach / (count - 1) / steps[0]), 2)
+        fine = min(max(math.ceil(2 * reach / (count - 1) / steps[0]), 2), _MOST_STEPS)
     line = np.linspace(-reach, reach, count)
     return Nodes(line[:, None], _normalised(-(line**2) / 2), float(steps[-1]), fine)

@@ -13,7 +13,7 @@ from ..core import tables
 from ..core.arrays import finite, real
 from ..core.errors import OptionError, SizeError
 from ..core.limits import check_cells
-from ..core.options import one_of, resolve_seed, whole
+from ..core.options import method_and_data, one_of, resolve_seed, whole
 from ..core.ranks import ranks
 from ..core.results import Reported, result
 from ..core.types import Array, Data, Labels, Seed
@@ -84,11 +84,17 @@ class ItemResponseFit(Reported):
 
     @property
     def item_columns(self) -> dict[str, Array]:
-        return self._by_item(self._calibration.items)
+        table, ends = self._sample.table, {}
+        if len(table.levels) > 2:
+            ends = {"lowest": table.used.argmax(axis=1), "highest": -1 - table.used[:, ::-1].argmax(axis=1)}
+        return self._by_item(self._calibration.items | {name: table.levels[own] for name, own in ends.items()})
 
     @cached_property
     def items(self) -> pd.DataFrame:
-        """Slopes `a1`…, intercepts `d` or `d1`…, and the model's other parameters. `difficulty` is −d/a1."""
+        """Slopes `a1`…, intercepts `d` or `d1`…, and the model's other parameters. `difficulty` is −d/a1.
+
+        With over two response values, `lowest` and `highest` are the ends of each item's categories.
+        """
         return tables.frame(self.item_columns).set_index("item")
 
     @cached_property
@@ -136,10 +142,8 @@ class ItemResponseFit(Reported):
         `method` is `eap`, `map`, `wle` or `ml`. An ML score that has no bound is infinite and marked `unbounded`.
         WLE also has `se_information`, one over the root of the test information. An empty row gets NaN.
         """
-        method, people = (
-            one_of("method", method.lower() if isinstance(method, str) else method, abilities.METHODS),
-            self._people(data),
-        )
+        method, data = method_and_data(method, data, abilities.METHODS)
+        people = self._people(data)
         return tables.frame(people.columns(people.scores(method))).set_index("respondent")
 
     def _single(self, what: str) -> None:
@@ -260,6 +264,10 @@ class ItemResponseFit(Reported):
             items: Those to test, chosen as in `read`. By default all.
         """
         sample, method = self._sample, one_of("method", method, dif.METHODS)
+        if group is None or (isinstance(group, str) and group in self.labels):
+            raise OptionError(
+                f"group={group!r} is not accepted. Name a column that is no item: fit rf.read(data, aside=...)."
+            )
         membership, groups = groups_of(sample.columns, group, MOST_GROUPS, ordered=True)
         membership, studied = (
             membership[sample.data.rows],
@@ -276,18 +284,10 @@ class ItemResponseFit(Reported):
         elif len(groups) > 2:
             raise OptionError(f"Mantel-Haenszel compares two groups, not {len(groups)}. Use method='likelihood_ratio'.")
         else:
-            strata, known = sample.table.codes.sum(axis=0, dtype=int), membership >= 0
-            if (
-                not sample.data.table.complete
-                or (self._calibration.bank.slopes.sum(axis=1) < 0).any()
-                or strata.max() > self.n / 4
-            ):
-                theta = next(iter(self._fitted.scores("eap").values()))[self._fitted.patterns]
-                count = min(max(self.n // 20, 2), 30)
-                strata = np.searchsorted(np.quantile(theta, np.arange(1, count) / count), theta)
-                notes.append(
-                    f"Totals would match these respondents poorly, so they are matched in {count} bands of EAP."
-                )
+            backward = self._calibration.bank.slopes.sum(axis=1) < 0
+            strata, how = dif.strata(sample.table.codes, sample.table.sizes, backward, self._fitted.under_one_prior)
+            known = (membership >= 0) & (strata >= 0)
+            notes.append(f"Respondents are matched {how}.")
             found = dif.mantel_haenszel(sample.table.codes[studied][:, known], membership[known], strata[known])
         columns = {"item": tables.labels(self.labels)[studied], **found, "adjusted": dif.adjusted(found["pvalue"])}
         return tables.Tabular(columns, tuple(notes))

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from ..core.arrays import finite, real
+from ..core.arrays import finite
 from ..core.errors import DataError, OptionError, listed
 from ..core.options import whole
 from ..core.types import Array, Labels
@@ -188,33 +187,3 @@ def covariates_of(given: Any, columns: Columns) -> Predictors:
         )
     source.check_codes(names, values := source.numbers(names))
     return Predictors(tuple(names), values)
-
-
-def anchors_of(given: Any, items: Labels) -> dict[str, Array]:
-    """From a table like `items`, or a dict of each item's parameters. Items that the data lack are passed over."""
-    if given is None:
-        return {}
-    table = given.to_dict("index") if hasattr(given, "loc") else given
-    if not isinstance(table, Mapping) or not all(isinstance(own, Mapping) for own in table.values()):
-        raise OptionError(
-            "anchors must be rows of an earlier fit's items, or a dict such as {'q1': {'a1': 1.2, 'd': 0.4}}."
-        )
-    places, found = {str(item): at for at, item in enumerate(items)}, dict[str, Array]()
-    for item, own in table.items():
-        for name, value in own.items() if str(item) in places else ():
-            if not re.fullmatch(r"a1|d\d*|ak\d+|g|logit_g|difficulty", str(name)):
-                raise OptionError(
-                    f"anchors gives {name!r} for {item!r}. Use the columns of items: a1, d or d1…, g, ak1…."
-                )
-            found.setdefault(name, np.full(len(items), np.nan))[places[str(item)]] = real("anchors", value)
-    with np.errstate(all="ignore"):
-        if "g" in found:
-            found.setdefault("logit_g", np.log(found["g"] / (1 - found["g"])))
-        if "difficulty" in found:
-            found.setdefault("d", -found["difficulty"] * found.get("a1", 1))
-    found = {"d1" if name == "d" else name: own for name, own in found.items() if name not in ("g", "difficulty")}
-    if not np.isfinite(found.get("d1", np.nan)).any() or any(np.isinf(own).any() for own in found.values()):
-        raise OptionError(
-            "anchors must give finite values, with an intercept (d or d1) for at least one item in the data."
-        )
-    return found

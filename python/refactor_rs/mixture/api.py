@@ -16,6 +16,7 @@ from ..core.options import one_of, resolve_seed, whole
 from ..core.results import Reported, result
 from ..core.threads import runner
 from ..core.types import Array, Data, Labels, Seed
+from ..data.findings import named
 from ..data.packed import pack
 from ..data.read import audited
 from ..data.units import is_continuous
@@ -128,6 +129,10 @@ def _cautions(search: Search, model: str, counts: list[int], found: dict[int, Gr
     count, notes = len(best.proportions), []
     if lost := [own for own in counts if own not in found]:
         notes.append(f"No start gave {', '.join(map(str, lost))} classes that kept apart without one collapsing.")
+    if model != "lca" and (wild := np.nanmax(np.abs(search.standardised[0]), axis=0) > 8).any():
+        notes.append(
+            f"A response to {named(search.data, wild)} lies over 8 SDs out, and may decide the classes alone. Check it."
+        )
     if len(counts) > 1 and count == counts[-1]:
         notes.append(
             "The best number is the largest tried. More may fit better; if the classes only run from low to high, one"

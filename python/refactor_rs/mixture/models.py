@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -17,7 +18,7 @@ from ..data.packed import Packed
 
 #: mclust's name → (whether covariances are full, whether the classes share them)
 PROFILES = {"EEI": (False, True), "VVI": (False, False), "EEE": (True, True), "VVV": (True, False)}
-_MOST_LINKED = 20_000
+_MOST_LINKED, _MOST_SEARCHED = 20_000, 10_000
 
 
 class Groups(NamedTuple):
@@ -41,22 +42,32 @@ class Groups(NamedTuple):
     separation: float = math.nan
 
 
-def _searched(
-    mixture: _kernels.Mixture, count: int, starts: int, seed: int, run: _kernels.Runner
-) -> tuple[Array, Array, float, bool, int] | None:
-    if (found := mixture.best(starts if count > 1 else 1, seed, run)) is None:
-        return None
-    point, loglik, converged, others = found
-    membership = mixture.posteriors(point, run).reshape(-1, -(-count // 8) * 8)[:, :count]
-    return point, membership, loglik, converged, sum(own > loglik - 0.01 for own in others)
-
-
 @dataclass(frozen=True)
 class Search:
     data: Packed
     starts: int
     seed: int
     run: _kernels.Runner
+
+    @cached_property
+    def _some(self) -> Array:
+        """The rows on which the starts are compared."""
+        return np.sort(np.random.default_rng(self.seed).permutation(len(self.data.rows))[:_MOST_SEARCHED])
+
+    def _searched(
+        self, build: Callable[[Array | None], _kernels.Mixture], count: int
+    ) -> tuple[Array, Array, float, bool, int] | None:
+        """`build` takes some rows, or `None` for all. Gives the point, the posteriors, and how the search went."""
+        mixture, few = build(None), len(self._some) < len(self.data.rows)
+        if (
+            found := (build(self._some) if few else mixture).best(self.starts if count > 1 else 1, self.seed, self.run)
+        ) is None:
+            return None
+        replicated = sum(own > found[1] - 0.01 for own in found[3])
+        if few and (found := mixture.refined(found[0], self.run)) is None:
+            return None
+        membership = mixture.posteriors(found[0], self.run).reshape(-1, -(-count // 8) * 8)[:, :count]
+        return found[0], membership, found[1], found[2], replicated
 
     @cached_property
     def table(self) -> Categorical:
@@ -69,10 +80,14 @@ class Search:
 
     def classes(self, count: int) -> Groups | None:
         (codes, weights, numbers), sizes = self._patterns, self.table.sizes
-        found = _searched(
-            _kernels.Mixture.classes(codes, weights, sizes.tolist(), count), count, self.starts, self.seed, self.run
-        )
-        if found is None:
+
+        def build(rows: Array | None) -> _kernels.Mixture:
+            own, copies = (
+                (codes, weights) if rows is None else (self.table.codes.take(rows, axis=1), np.ones(len(rows)))
+            )
+            return _kernels.Mixture.classes(own, copies, sizes.tolist(), count)
+
+        if (found := self._searched(build, count)) is None:
             return None
         point, membership, loglik, converged, replicated = found
         shares, *parts = np.split(point.reshape(-1, count) ** 2, np.r_[1, 1 + sizes.cumsum()[:-1]])
@@ -93,15 +108,15 @@ class Search:
         )
 
     @cached_property
-    def _standardised(self) -> tuple[Array, Array, Array]:
+    def standardised(self) -> tuple[Array, Array, Array]:
         values = self.data.values
         centre, spread = np.nanmean(values, axis=0), np.nanstd(values, axis=0)
         return np.ascontiguousarray((values - centre) / spread), centre, spread
 
     def profiles(self, count: int, model: str) -> Groups | None:
-        (values, centre, spread), (full, equal) = self._standardised, PROFILES[model]
-        found = _searched(
-            _kernels.Mixture.profiles(values, count, full, equal), count, self.starts, self.seed, self.run
+        (values, centre, spread), (full, equal) = self.standardised, PROFILES[model]
+        found = self._searched(
+            lambda rows: _kernels.Mixture.profiles(values if rows is None else values[rows], count, full, equal), count
         )
         if found is None:
             return None
@@ -124,10 +139,10 @@ class Search:
     @cached_property
     def _filled(self) -> Array:
         """A gap counts as the item's mean."""
-        return np.nan_to_num(self._standardised[0])
+        return np.nan_to_num(self.standardised[0])
 
     def _clusters(self, labels: Array, count: int) -> Groups | None:
-        membership, (n, (_, centre, spread)) = np.eye(count)[labels], (len(labels), self._standardised)
+        membership, (n, (_, centre, spread)) = np.eye(count)[labels], (len(labels), self.standardised)
         if not (sizes := membership.sum(axis=0)).all():
             return None
         means = membership.T @ self._filled / sizes[:, None]
@@ -139,11 +154,8 @@ class Search:
     def kmeans(self, count: int) -> Groups | None:
         from scipy.cluster.vq import kmeans, vq
 
-        # With many rows, the starts are compared on a sample, and the best is refined on all.
-        generator = np.random.default_rng(self.seed)
-        some = self._filled[generator.permutation(len(self._filled))[:5000]]
-        centres = kmeans(some, count, self.starts, 1e-6, rng=generator)[0]
-        return self._clusters(vq(self._filled, kmeans(self._filled, centres, thresh=1e-7)[0])[0], count)
+        centres = kmeans(self._filled[self._some], count, self.starts, 1e-5, rng=np.random.default_rng(self.seed))[0]
+        return self._clusters(vq(self._filled, kmeans(self._filled, centres)[0])[0], count)
 
     @cached_property
     def _tree(self) -> Array:

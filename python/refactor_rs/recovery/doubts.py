@@ -4,8 +4,7 @@ import numpy as np
 
 from .. import _kernels
 from ..association.images import pair_counts
-from ..core.threads import INLINE
-from ..data.findings import unlinked_groups
+from ..data.findings import is_tailored, unlinked_groups
 from ..data.packed import Packed
 
 _MOST_PAIRED = 3000
@@ -25,7 +24,7 @@ def doubt(data: Packed, verdict: str, run: _kernels.Runner) -> str | None:
         return f"Unclear. {unlinked}"
     if verdict == "none" and _pairs_correlate(data, run):
         return _SMALL_CLUSTERS
-    return _TAILORED if verdict in ("several", "none") and _tailored(data) else None
+    return _TAILORED if verdict in ("several", "none") and is_tailored(data) else None
 
 
 def _pairs_correlate(data: Packed, run: _kernels.Runner) -> bool:
@@ -41,18 +40,3 @@ def _pairs_correlate(data: Packed, run: _kernels.Runner) -> bool:
         counts = pair_counts(steady, run)[~np.eye(p, dtype=bool)]
         chance = (1 / (counts[counts > 1] - 1)).sum()
     return bool((squares - chance) / p > 0.05 + 10 * chance / (p * (p - 1)))
-
-
-def _tailored(data: Packed) -> bool:
-    """Whether each respondent's items were chosen by earlier answers, as in an adaptive test.
-
-    Then nearly everyone has their own set of items, and pairs of items are seen together far more, or far
-    less, often than chance would have it. Booklets have few sets, and random gaps no such structure.
-    """
-    (n, p), seen = data.table.shape, data.table.totals(False)[0]
-    if seen.sum() > 0.6 * n * p or p > _MOST_PAIRED:
-        return False
-    masks = data.table.observed()
-    distinct = len(np.unique(masks.patterns(True)))
-    structure = masks.column_sums(("phi", "none"), [], INLINE)[0] / (p * (p - 1)) - 1 / (n - 1)
-    return distinct > max(n / 4, 100) and structure > 0.01

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..association.names import AssociationLike, defaults
-from ..core import tables
+from ..core import export, tables
 from ..core.results import FORMAT_VERSION, Result, plain, result
 from ..core.threads import runner
 from ..core.types import Array, Data, Seed
@@ -25,7 +25,7 @@ from ..recovery.share import OneScore, one_score
 from ..scoring.items import item_table
 from ..scoring.plain_sum import PlainSum, plain_sum
 from ..scoring.respondents import score_table
-from . import export, page, terminal
+from . import page, terminal
 from .audit import Audit, Picture, audit, picture
 
 if TYPE_CHECKING:

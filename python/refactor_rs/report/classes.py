@@ -9,7 +9,7 @@ from ..core import tables
 from ..core.errors import counted
 from ..mixture.api import Classes
 from . import plots
-from .document import Block, Heading, Lead, Notes, Picture
+from .document import Block, Heading, Lead, Next, Notes, Picture
 
 TITLE = "Groups of respondents"
 
@@ -34,4 +34,7 @@ def describe(found: Classes) -> Iterator[Block]:
     yield Picture(plots.class_profiles, found, (9.5, 4), "Each class's mean response to each item")
     yield tables.shown(
         {"item": tables.labels(found.items)} | {f"class {at}": own for at, own in enumerate(found.means, 1)}
+    )
+    yield Next(
+        "save each respondent's class (--scores, or membership). If the classes only run from low to high, use irt."
     )

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable
 from os import PathLike
 from typing import Any, NamedTuple, TypeAlias
 
-from ..core import text
+from ..core import export, text
 from ..core.tables import Table
-from . import export, page
+from . import page
 
 
 class Lead(NamedTuple):
@@ -30,6 +30,18 @@ class Code(NamedTuple):
     words: str
 
 
+class Next(NamedTuple):
+    """What to run next, by the names that commands and functions share."""
+
+    words: str
+
+
+class Aside(NamedTuple):
+    """Detail that only the page shows."""
+
+    content: str | Table
+
+
 class Picture(NamedTuple):
     """Only the page shows it."""
 
@@ -39,7 +51,7 @@ class Picture(NamedTuple):
     alt: str
 
 
-Block: TypeAlias = str | Lead | Heading | Notes | Code | Picture | Table
+Block: TypeAlias = str | Lead | Heading | Notes | Code | Next | Aside | Picture | Table
 _LONGEST_TEXT, _LONGEST_PAGE = 100, 2000
 
 
@@ -48,13 +60,15 @@ def as_text(blocks: Iterable[Block]) -> str:
     for block in blocks:
         if isinstance(block, Heading):
             out += f"\n{block.words}\n"
+        elif isinstance(block, Next):
+            out += f"\n{text.paragraph(f'Next: {block.words}')}\n"
         elif isinstance(block, Table):
             out += f"{block.as_text(_LONGEST_TEXT)}\n"
         elif isinstance(block, Notes):
             out += "".join(f"{text.paragraph(text.printable(line, 2000), '- ')}\n" for line in block.lines)
         elif isinstance(block, Code):
             out += "".join(f"  {text.printable(line, 100_000)}\n" for line in block.words.splitlines())
-        elif not isinstance(block, Picture):
+        elif not isinstance(block, Picture | Aside):
             out += f"{text.paragraph(text.printable(block if isinstance(block, str) else block.words, 4000))}\n"
     return out.strip("\n")
 

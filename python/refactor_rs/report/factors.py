@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from os import PathLike
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,13 +12,13 @@ from ..core import text
 from ..core.errors import counted
 from ..core.tables import Table
 from ..factor.rotation import factor_names
-from . import export, page, plots
+from . import plots
+from .document import Block, Heading, Lead, Next, Notes, Picture
 
 if TYPE_CHECKING:
-    from ..factor.retention import Retention
     from ..factor.solution import FactorSolution
 
-_LONGEST_TABLE = 100
+TITLE = "Factor analysis"
 
 
 def heading(solution: FactorSolution) -> str:
@@ -28,9 +28,9 @@ def heading(solution: FactorSolution) -> str:
     return f"{found} ({how}) from {size}, explaining {solution.communalities.mean():.0%} of the variance."
 
 
-def loadings(solution: FactorSolution, most: int | None = None) -> Table:
+def loadings(solution: FactorSolution) -> Table:
     rows: list[list[object]] = []
-    for at, item in enumerate(solution.items[:most]):
+    for at, item in enumerate(solution.items):
         cells: list[object] = [*solution.loadings[at].tolist()]
         if solution.intervals is not None:
             bounds = zip(solution.loadings[at], *solution.intervals[:, at], strict=True)
@@ -57,31 +57,16 @@ def fit(solution: FactorSolution) -> str:
     return f"Fit: {'; '.join(parts)}.{f' {solution.adequacy.summary()}.' if solution.adequacy else ''}"
 
 
-def summary(solution: FactorSolution) -> str:
-    pattern, sizes = loadings(solution, _LONGEST_TABLE), factors(solution)
-    table = text.table(pattern.header, ([text.printable(row[0]), *row[1:]] for row in pattern.rows))
-    if (rest := len(solution.items) - _LONGEST_TABLE) > 0:
-        table += f"\n{rest:,} more items are in to_frame() and --loadings."
-    sections = [
-        text.paragraph(heading(solution)),
-        table,
-        text.table(sizes.header, sizes.rows),
-        text.paragraph(fit(solution)),
-    ]
-    return text.with_notes("\n\n".join(sections), (text.printable(note, 2000) for note in solution.notes))
-
-
-def html(solution: FactorSolution, retention: Retention | None, title: str, path: str | PathLike[str] | None) -> str:
-    images = {"loadings": page.drawn(plots.loadings, solution, plots.loadings_size(solution))}
-    if retention is not None:
-        images["scree"] = page.drawn(plots.scree, retention, (6, 3.4))
-    parts = {
-        "heading": heading(solution),
-        "loadings": loadings(solution),
-        "factors": factors(solution),
-        "fit": fit(solution),
-    }
-    content = page.filled("factors.html", title, solution=solution, retention=retention, images=images, **parts)
-    if path is not None:
-        export.write(path, content)
-    return content
+def describe(solution: FactorSolution) -> Iterator[Block]:
+    yield from (Lead(heading(solution)), Notes(solution.notes))
+    if rules := solution._retention:
+        yield Heading("How many factors")
+        yield (
+            f"Factors by {rules.rules()}. The first rule is used, but they often differ; prefer a number whose factors"
+            " you can name."
+        )
+        yield Picture(plots.scree, rules, (6, 3.4), "Eigenvalues beside those of shuffled data")
+    yield Heading("Loadings")
+    yield Picture(plots.loadings, solution, plots.loadings_size(solution), "Each item's loading on each factor")
+    yield from (loadings(solution), Heading("Factors and fit"), factors(solution), fit(solution))
+    yield Next("select, to keep the items that replicate; or scores (sum_scores), to see whether plain sums will do.")

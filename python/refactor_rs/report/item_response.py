@@ -10,18 +10,24 @@ from ..core import tables
 from ..core.errors import counted
 from ..item_response.results import ItemResponseFit
 from . import plots
-from .document import Block, Heading, Lead, Notes, Picture
+from .document import Block, Heading, Lead, Next, Notes, Picture
 
 TITLE = "Item response model"
 #: Longer tests show their extreme items only, and data with more respondents no leaderboard.
 _ALL_ITEMS, _EXTREMES, _RANKED, _LEADERS = 60, 5, 1000, 20
+_AGREES = 0.95
 
 
 def _items(fit: ItemResponseFit) -> Iterator[Block]:
     columns, errors = dict(fit.item_columns), fit.error_columns
     shown = {"item": columns.pop("item")}
     for name, own in columns.items():
-        if name not in ("logit_g", "c") and not (name[0] == "b" and fit.model == "rsm") and (errors[name] != 0).any():
+        if (
+            name in errors
+            and name not in ("logit_g", "c")
+            and name[0] != "b"
+            and (name[0] == "d" or np.ptp(own) or errors[name].any())
+        ):
             shown |= {name: own} | ({f"se_{name}": errors[name]} if name[0] == "a" or name == "d" else {})
     yield Heading("Items")
     if len(fit.labels) <= _ALL_ITEMS:
@@ -31,6 +37,16 @@ def _items(fit: ItemResponseFit) -> Iterator[Block]:
     order = np.argsort(columns[name], kind="stable")
     yield f"The {_EXTREMES} lowest and highest in {name}, of {len(order):,}. All are in items and --item-table."
     yield tables.shown(shown, np.r_[order[:_EXTREMES], order[-_EXTREMES:]])
+
+
+def _agreement(fit: ItemResponseFit) -> float:
+    backward, table = fit._sample.rough.backward[:, None], fit._sample.table
+    totals = np.where(backward, table.sizes[:, None] - 1 - table.codes, table.codes).sum(axis=0)
+    theta = fit._fitted.scores("eap")["theta"][fit._fitted.patterns]
+    if not np.ptp(totals) * np.ptp(theta):
+        return 1.0
+    first, second = (np.searchsorted(np.sort(own), own) for own in (totals, theta))
+    return float(np.corrcoef(first, second)[0, 1])
 
 
 def describe(fit: ItemResponseFit) -> Iterator[Block]:
@@ -46,6 +62,11 @@ def describe(fit: ItemResponseFit) -> Iterator[Block]:
         + f" AIC {fit.aic:,.1f}, BIC {fit.bic:,.1f}." * (not fit.shrunk)
     )
     yield Notes([*fit.notes, *["The items' errors are approximate at this size."] * (not fit._estimate.is_exact)])
+    if general == 1 and fit.shrunk and fit._sample.data.table.complete and (agreement := _agreement(fit)) < _AGREES:
+        yield (
+            f"The abilities' order correlates only {agreement:.2f} with that of the totals, because the slopes weigh"
+            " some items far more. Check for several dimensions with analyze; the Rasch model keeps the totals' order."
+        )
     if general == 1 and fit.n <= _RANKED and not isinstance(fit._sample.data.source.respondents, range):
         yield from (Heading("Leaderboard"), "Respondents in one tier cannot be told from its leader.")
         yield tables.shown(fit.leaderboard_columns, slice(_LEADERS))
@@ -59,3 +80,4 @@ def describe(fit: ItemResponseFit) -> Iterator[Block]:
         yield Picture(plots.item_curves, fit, (9.5, 4), "Items' expected responses over the data")
         yield Picture(plots.information, fit, (7, 3.2), "The test's information and standard error")
         yield Picture(plots.person_item_map, fit, (7, 4), "Abilities beside the items' locations")
+    yield Next("save the abilities (--scores), check the items (--item-fit), or compare groups (--dif).")

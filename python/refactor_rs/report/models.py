@@ -12,7 +12,7 @@ from ..core.errors import counted
 from ..structural.indices import residual_correlations
 from ..structural.solution import ModelFit
 from . import plots
-from .document import Block, Heading, Lead, Notes, Picture
+from .document import Block, Heading, Lead, Next, Notes, Picture
 
 TITLE = "Confirmatory model"
 #: Under this RMSEA the baseline fits so well that TLI cannot reach 0.9 (Kenny).
@@ -123,3 +123,8 @@ def describe(result: ModelFit) -> Iterator[Block]:
     yield from _estimates(result)
     if len(result.observed) <= _MOST_DRAWN:
         yield Picture(plots.path_diagram, result, plots.diagram_size(result), "The paths, with standardised estimates")
+    if result.problems:
+        yield Next("revise the model. efa shows what structure the items have.")
+    elif result.latent:
+        onward = "" if result.groups else ", judge the fit by its own cutoffs (--cutoffs), or test invariance (--group)"
+        yield Next(f"save the factor scores (--scores){onward}.")

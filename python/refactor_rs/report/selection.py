@@ -11,7 +11,7 @@ from ..core.errors import counted
 from ..selection.results import Selection, SelectionComparison
 from ..selection.subsamples import REASONS
 from . import plots
-from .document import Block, Code, Heading, Lead, Notes, Picture
+from .document import Block, Code, Heading, Lead, Next, Notes, Picture
 
 TITLE = "Item selection"
 
@@ -23,6 +23,7 @@ def _compared(result: SelectionComparison) -> Iterator[Block]:
     yield from (Notes(result.notes), Heading("Retention"), tables.shown(result.item_columns))
     for method, model in result.models.items():
         yield from (Heading(f"The model of {method}"), Code(model or "None."))
+    yield Next("confirm a model with cfa. --save-model writes the first method's.")
 
 
 def _validation(result: Selection) -> Iterator[Block]:
@@ -69,3 +70,9 @@ def describe(result: Selection | SelectionComparison) -> Iterator[Block]:
     yield tables.shown(columns, np.argsort(columns["retention"], kind="stable"))
     if result.factors:
         yield from _validation(result)
+        ordered = result.estimator == "WLSMV"
+        how = " --ordered" * ordered + f" --gaps {'pairwise' if ordered else 'fiml'}" * result.gaps
+        yield Next(
+            "save the model (--save-model model.txt), and confirm it, best on new data, with cfa --model"
+            f" model.txt{how}."
+        )

@@ -5,20 +5,12 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ..core import text
-from ..core.tables import Table
 from . import wording
 
 if TYPE_CHECKING:
     from .analysis import Report
 
 _LONGEST_TABLE = 100
-
-
-def _table(table: Table) -> str:
-    rows = (
-        [text.printable(cell, 48) if at in table.left else cell for at, cell in enumerate(row)] for row in table.rows
-    )
-    return text.table(table.header, rows, table.left)
 
 
 def _groups(report: Report, most: int) -> list[str]:
@@ -37,12 +29,13 @@ def one_screen(report: Report) -> str:
     sections = [
         [text.paragraph(report.one_score.sentence)],
         [f"Data: {size}", *_notes(notes)],
-        [_table(wording.associations(report)), text.paragraph(wording.divergence(report))],
+        [wording.associations(report).as_text(_LONGEST_TABLE), text.paragraph(wording.divergence(report))],
         [text.paragraph(f"Items: {wording.actions(report, 3)}"), *_groups(report, 5)],
         [
             text.paragraph(f"Scores: {wording.scoring(report)} {wording.fidelity(report)}"),
-            _table(wording.leaders(report, 3)),
+            wording.leaders(report, 3).as_text(_LONGEST_TABLE),
         ],
+        [text.paragraph(wording.next_step(report))],
     ]
     return "\n\n".join("\n".join(section) for section in sections)
 
@@ -56,22 +49,22 @@ def details(report: Report) -> str:
         "Verdict": [report.one_score.summary().split("\n- ")[0]],
         "Data": [*_notes(report.data.sentences()), *_notes([f"Column {name}: {why}." for name, why in aside.items()])],
         "Associations": [
-            _table(wording.associations(report)),
+            wording.associations(report).as_text(_LONGEST_TABLE),
             text.paragraph(wording.divergence(report)),
             "",
             report.comparison.tables(),
         ],
-        "Classical indices": [_table(wording.indices(report))] if report.classical else [],
+        "Classical indices": [wording.indices(report).as_text(_LONGEST_TABLE)] if report.classical else [],
         "Items": [
             text.paragraph(wording.actions(report, 20)),
             *_groups(report, 50),
-            _table(wording.items(report, _LONGEST_TABLE)),
+            wording.items(report, _LONGEST_TABLE).as_text(_LONGEST_TABLE),
             *rest(report.data.items, "--item-table (items_to_csv)"),
         ],
         "Scores": [
             text.paragraph(wording.scoring(report)),
             text.paragraph(wording.fidelity(report)),
-            _table(wording.leaders(report, _LONGEST_TABLE)),
+            wording.leaders(report, _LONGEST_TABLE).as_text(_LONGEST_TABLE),
             *rest(report.data.respondents, "--scores (scores_to_csv)"),
         ],
         "Notes": _notes(report.notes),

@@ -124,3 +124,18 @@ def leaders(report: Report, most: int) -> Table:
         {"group": board["linked_group"]} if "linked_group" in board else {}
     )
     return Table(list(columns), [list(row) for row in zip(*columns.values(), strict=True)])
+
+
+def next_step(report: Report) -> str:
+    wide = report.data.items > report.data.respondents
+    steps = {
+        "one": "irt gives abilities with errors, which stay comparable when respondents took different items.",
+        "several": "analyze each group of items on its own (--item-table lists them)."
+        if wide
+        else "efa finds the factors, and select the items that replicate.",
+        "none": "check the key and the missing codes. If they are right, report the items one by one.",
+        "unclear": "irt ranks the respondents with errors, if you take one ability as given."
+        if wide
+        else "efa shows whether a second factor can be named. More respondents would settle the verdict.",
+    }
+    return f"Next: {steps[report.verdict]}"

@@ -116,15 +116,3 @@ def statements(found: SumScores) -> list[tuple[str, bool]]:
             line = f"Your sum {text.printable(name)} is closest to {target}. {_verdict(fidelity)}"
             lines.append((line, bool(fidelity >= ADEQUATE)))
     return lines
-
-
-def summary(found: SumScores) -> str:
-    sections = [
-        text.paragraph(heading(found)),
-        text.table(*comparison(found)),
-        text.table(*factors(found)),
-        text.paragraph(accuracy(found)),
-        "\n".join(text.paragraph(text.printable(note, 2000), "- ") for note in notes(found)),
-        "\n".join(text.paragraph(line) for line, _ in statements(found)),
-    ]
-    return "\n\n".join(filter(None, sections))

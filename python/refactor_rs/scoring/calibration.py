@@ -73,11 +73,11 @@ class Calibration:
         codes = np.column_stack([own.searchsorted(x) for own, x in zip(self.categories, values.T, strict=True)])
         return orion.graded(np.where(np.isnan(values), -1, codes), self.thresholds, *model, rough=rough)
 
-    def shares(self, scores: Array) -> Array:
-        """Each item's relative weight, in percent, for the sample's own factor scores."""
+    def shares(self, scores: Array, values: Array) -> Array:
+        """Each item's relative weight, in percent, for the factor scores of the sample's rows in `values`."""
         # Filled gaps keep the correlations of items and scores consistent, as pairwise ones need not be.
         expected = scores @ np.linalg.solve(self.phi, self.item_factor.T)
-        filled = np.where(np.isnan(self.data.values), expected, self.data.values - self.means)
+        filled = np.where(np.isnan(values), expected, values - self.means)
         p, joint = len(self.loadings), np.corrcoef(filled, scores, rowvar=False)
         _refuse_singular(joint[:p, :p], self.data)
         weights = relative_weights(joint[:p, :p], joint[:p, p:])

@@ -1,20 +1,22 @@
 """ORION scores: each respondent's posterior mean and SD under the prior N(0, Φ)."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
 
+from ..core.threads import get_threads
 from ..core.types import Array
 from ..factor.posterior import grid, moments, outer_rows
 
 #: Stands for an infinite threshold, and keeps the arithmetic free of ∞ − ∞.
 _FAR = 1e3
 #: The most numbers in one working array.
-_BLOCK = 1 << 20
+_BLOCK = 1 << 18
 _MOST_NODES = 20_000
 #: Adaptive nodes, in posterior SDs.
-_STEPS = np.linspace(-5.5, 5.5, 21)
+_STEPS = np.linspace(-5.25, 5.25, 15)
 
 _Moments = tuple[Array, Array]
 
@@ -45,7 +47,7 @@ def graded(
     rows = np.ascontiguousarray(codes, np.int8)
     _, firsts, which = np.unique(rows.view(f"V{p}").ravel(), return_index=True, return_inverse=True)
     spacings = np.minimum((1.5 if m > 1 else 0.5) / np.sqrt(1 + information), 0.75)
-    nodes = grid(spacings, min(_MOST_NODES, 8 * _BLOCK // len(items.lows))) if m <= 3 and not rough else None
+    nodes = grid(spacings, min(_MOST_NODES, 32 * _BLOCK // len(items.lows))) if m <= 3 and not rough else None
     posterior: Callable[[Array], _Moments]
     if rough:
         posterior, width = items.approximate, max(8 * p, m * m)
@@ -155,6 +157,14 @@ def _in_blocks(posterior: Callable[[Array], _Moments], rows: Array, width: int, 
     """Means and SDs, from a `posterior` that gives means and variances and holds `width` numbers for each row."""
     means, variances = np.empty((2, len(rows), factors))
     height = max(_BLOCK // width, 1)
-    for top in range(0, len(rows), height):
+
+    def fill(top: int) -> None:
         means[top : top + height], variances[top : top + height] = posterior(rows[top : top + height])
+
+    # NumPy and SciPy let go of the interpreter while they work on a block.
+    pool = ThreadPoolExecutor(get_threads())
+    try:
+        list(pool.map(fill, range(0, len(rows), height)))
+    finally:
+        pool.shutdown(cancel_futures=True)
     return means, np.sqrt(np.maximum(variances, 0))

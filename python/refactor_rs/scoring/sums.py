@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..association.names import MOST_CATEGORIES
-from ..core import tables
+from ..core import export, tables
 from ..core.errors import DataError, RefactorError
 from ..core.options import one_of, resolve_seed
-from ..core.results import Result, result
+from ..core.results import Reported, result
 from ..core.threads import runner
 from ..core.types import Array, Data, Labels, Seed
 from ..data.packed import Packed, pack
@@ -59,7 +59,7 @@ class Orion:
 
 
 @result
-class SumScores(Result):
+class SumScores(Reported):
     """Sums for each factor, and how well they measure it.
 
     Attributes:
@@ -72,6 +72,7 @@ class SumScores(Result):
         gh_observed: G-H from the responses themselves.
     """
 
+    _topic = "sums"
     model: str
     items: Labels
     respondents: Labels
@@ -132,26 +133,7 @@ class SumScores(Result):
 
     def scores_to_csv(self, path: str | PathLike[str]) -> None:
         """Write `table`."""
-        from ..report import export
-
-        export.write(path, export.csv_text(self._columns()), spreadsheet=True)
-
-    def summary(self) -> str:
-        return advice.summary(self)
-
-    def to_html(self, path: str | PathLike[str] | None = None, title: str = "Are sum scores good enough?") -> str:
-        """One self-contained page, written to `path` if that is given. Needs the `report` extra."""
-        from ..report import export, page
-
-        html = page.filled("scores.html", title, found=self, advice=advice, Table=tables.Table)
-        if path is not None:
-            export.write(path, html)
-        return html
-
-    def _repr_html_(self) -> str | None:
-        from ..report import page
-
-        return page.for_notebook(self.to_html)
+        export.write_columns(path, self._columns())
 
 
 def sum_scores(
@@ -185,7 +167,7 @@ def sum_scores(
     fit = calibrate(packed, _categories(packed) if model == "graded" else None, factors, rotation, seed, threads)
     names = tuple(f"F{number}" for number in range(1, len(fit.phi) + 1))
     scores, errors = fit.orion(packed.values)
-    shares, reliability = fit.shares(scores), 1 - (errors**2).mean(axis=0)
+    shares, reliability = fit.shares(scores, packed.values), 1 - (errors**2).mean(axis=0)
     best = np.sqrt(np.maximum(reliability, 0))
     stable, why = np.full((3, len(names)), np.nan), "it was not asked for."
     if stability:

@@ -221,7 +221,7 @@ def select(
     packed = pack(audited(data), run).varying().require(10, 3, "Selection")
     design = _design(packed, factors, estimator, rotation, keep, training, seed)
     everything = np.arange(len(design.names))
-    whole_sample = Subsample(design, np.arange(len(design.values)), run, everything)
+    whole_sample = Subsample(design, np.concatenate(design.split(0)), run, everything)
     if (defect := whole_sample.source.defect) and not whole_sample.source.is_indefinite:
         raise DataError(f"The items cannot be modelled together, because {defect}. Leave one out.")
     whole_sample.design = _with_chance(design, whole_sample)

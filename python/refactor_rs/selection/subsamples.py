@@ -42,7 +42,7 @@ REASONS = (
 )
 KEPT = -1
 FIT = ("cfi", "tli", "rmsea", "srmr")
-_STARTS = 8
+_STARTS, _MOST_WEIGHED = 8, 4000
 #: Enough to tell which edges a graph has.
 _GRAPH_TOLERANCE = 1e-4
 
@@ -146,7 +146,7 @@ class Subsample:
         ordinal, gaps = self.design.ordinal, bool(np.isnan(self.values).any())
         values, categories = samples.coded(self.values, np.full(len(self.items), ordinal))
         missing = "listwise" if not gaps else "pairwise" if ordinal else "fiml"
-        settings = Settings("WLSMV" if ordinal else estimator, missing, std_lv=True)
+        settings = Settings("WLSMV" if ordinal else estimator, missing, std_lv=True, most_cases=_MOST_WEIGHED)
         layout = Layout(tuple(max(len(own) - 1, 0) for own in categories), 1, ordinal or gaps, ())
         names = [self.design.names[at] for at in self.items.tolist()]
         return Sample([samples.from_rows(values, names, layout, settings, self.run)], layout, settings, self.run)

@@ -159,7 +159,9 @@ def from_rows(
         raise DataError(
             f"There {'is' if n == 1 else 'are'} {counted(n, 'usable respondent')}{where}, which is too few."
         )
-    refuse(~(np.fmax.reduce(rows) > np.fmin.reduce(rows)), "does not vary. Leave it out of the model.")
+    spans = np.fmax.reduce(rows) - np.fmin.reduce(rows)
+    refuse(~(spans > 0), "does not vary. Leave it out of the model.")
+    refuse((spans > 1e30) | (spans < 1e-30), "spans over 1e30 or under 1e-30. Rescale it.")
     if settings.least_squares:
         return _for_least_squares(rows, names, layout, settings, run, refuse)
     if not gaps:

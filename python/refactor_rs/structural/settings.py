@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import Any
@@ -48,6 +49,8 @@ class Settings:
     rotation: str = "geomin"
     geomin_epsilon: float = 0.001
     growth: bool = False
+    #: For searches: the most cases from which least squares takes its weights.
+    most_cases: int = sys.maxsize
 
     @property
     def least_squares(self) -> bool:
@@ -60,7 +63,7 @@ class Settings:
         return self.information == "observed" and not self.least_squares
 
 
-_NAMES = [field.name for field in fields(Settings) if field.name != "growth"]
+_NAMES = [field.name for field in fields(Settings) if field.name not in ("growth", "most_cases")]
 
 
 def _words(value: Any) -> Iterable[str]:

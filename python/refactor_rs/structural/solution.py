@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core import tables
 from ..core.errors import ConvergenceError, DataError, OptionError, listed
-from ..core.options import one_of
+from ..core.options import method_and_data
 from ..core.results import Reported, result
 from ..core.types import Array, Data, Seed
 from . import job as jobs
@@ -123,12 +123,12 @@ class ModelFit(Reported):
         value change (`epc`), and that change standardised (`sepc_all`)."""
         return tables.frame(self._modifications)
 
-    def scores(self, data: Data | None = None, method: str = "regression") -> Array:
+    def scores(self, method: str = "regression", data: Data | None = None) -> pd.DataFrame:
         """Respondents by `latent`, for new `data` or for every row of the fitted data, from whatever each answered.
 
         `method` is `regression` or `bartlett`; ordered items give posterior modes. An empty row gets NaN.
         """
-        job, estimate, method = self._job, self._settled(), one_of("method", method, SCORE_METHODS)
+        job, estimate, (method, data) = self._job, self._settled(), method_and_data(method, data, SCORE_METHODS)
         if job.cases is None or not self.latent:
             raise DataError("Scores need a model with factors that was fitted to responses, not to a matrix.")
         cases = job.cases if data is None else variables.like(job.cases, job.syntax, data, job.sample.settings)
@@ -136,7 +136,7 @@ class ModelFit(Reported):
         found = np.full((len(values), len(self.latent)), np.nan)
         for at in range(len(self.sizes)):
             found[cases.membership == at] = factor_scores(estimate, at, values[cases.membership == at], method)
-        return found
+        return tables.by_respondent(cases.respondents, self.latent, found)
 
     def refit(self, data: Data) -> ModelFit:
         """The same model and options on other responses."""

@@ -82,10 +82,21 @@ def statistics(
         if np.isnan(precision).any():
             raise DataError("The covariances are not positive definite, which ULS needs for its test. Use ULSMV.")
         return Statistics(values, np.full(size, n - 1.0), partial(_inverse_root, precision), precision)
-    cases = _Cases(np.ascontiguousarray(rows.T), [own.tolist() for own in thresholds], covariance, means, run, size)
+    if len(rows) > settings.most_cases:
+        # The rows come in random order. Some of them give the covariance, as long as they have every category.
+        some = rows[: settings.most_cases]
+        rows = (
+            some
+            if all(
+                len(np.unique(column[~np.isnan(column)])) > len(own)
+                for column, own in zip(some.T, thresholds, strict=True)
+            )
+            else rows
+        )
+    cases = _Cases(np.ascontiguousarray(rows.T), [own.tolist() for own in thresholds], covariance, means, run, size, n)
     if settings.estimator in ("ULS", "ULSMV"):
         return Statistics(values, np.full(size, n - 1.0), cases.root)
-    variances = sum(np.einsum("ij,ij->i", part, part) for part in cases.parts()) * n / (n - 1)
+    variances = sum(np.einsum("ij,ij->i", part, part) for part in cases.parts()) * len(rows) / (n - 1)
     # The variance of an evenly split two-valued variable has no sampling error to first order.
     return Statistics(values, 1 / np.maximum(variances, 1e-3 * values**2 / n**2 + 1e-300), cases.root)
 
@@ -109,6 +120,8 @@ class _Cases:
     means: bool
     run: _kernels.Runner
     size: int
+    #: The cases behind the statistics, of which `columns` may be a sample.
+    whole: int
 
     @cached_property
     def kernel(self) -> _kernels.Influence:
@@ -128,4 +141,4 @@ class _Cases:
             if n <= self.size
             else _cholesky(reduce(np.add, (part @ part.T for part in self.parts())))
         )
-        return found * (n / (n - 1)) ** 0.5
+        return found * (n / (self.whole - 1)) ** 0.5

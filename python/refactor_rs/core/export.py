@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..core.errors import OptionError
-from ..core.results import plain
-from ..core.types import Array
+from .errors import OptionError
+from .results import plain
+from .types import Array
 
 if TYPE_CHECKING:
     import pandas as pd

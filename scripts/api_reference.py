@@ -1,0 +1,75 @@
+"""Prints docs/api.md from the docstrings. `make reference` runs it, and a test checks that the page is current."""
+
+import dataclasses
+import inspect
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import refactor_rs as rf
+from refactor_rs.core.results import Reported, Result
+
+_ENTRY = re.compile(r"^    (\w+): ", re.MULTILINE)
+
+
+def signature(function: Any) -> str:
+    """Without annotations, which the docstring says better."""
+    found = inspect.signature(function)
+    plain = [own.replace(annotation=own.empty) for own in found.parameters.values() if own.name != "self"]
+    return str(found.replace(parameters=plain, return_annotation=found.empty))
+
+
+def prose(thing: Any) -> str:
+    text = _ENTRY.sub(r"- `\1`: ", inspect.getdoc(thing) or "")
+    text = re.sub(r"^(Args|Attributes):\n", "", text, flags=re.MULTILINE)
+    return re.sub(r"\n {4,}", " ", text)
+
+
+def members(result: type) -> Iterator[str]:
+    described = set(_ENTRY.findall(inspect.getdoc(result) or ""))
+    names = [own.name for own in dataclasses.fields(result) if own.name[0] != "_" and own.name not in described]
+    for name, member in vars(result).items():
+        is_property = isinstance(member, property | cached_property)
+        if name[0] == "_" or name in ("summary", "to_dict", "to_html") or name.endswith("_columns"):
+            continue
+        if (is_property or inspect.isfunction(member)) and member.__doc__:
+            words = " ".join(prose(member).replace("\n- ", " ").split())
+            yield f"- `{name}{'' if is_property else signature(member)}`: {words}"
+        elif is_property:
+            names.append(name)
+    if names:
+        yield f"- Also: {', '.join(f'`{name}`' for name in names)}."
+
+
+def page() -> Iterator[str]:
+    public = {name: getattr(rf, name) for name in rf.__all__}
+    yield "# API reference"
+    yield (
+        "Generated from the docstrings by `make reference`. Every result prints a summary and has `to_dict()`. "
+        "Those marked *report* also have `to_html(path)`."
+    )
+    for title, prefix, functions in (
+        ("Functions", "rf", {name: own for name, own in public.items() if inspect.isfunction(own)}),
+        *(
+            (f"`rf.{name}`", f"rf.{name}", {own: getattr(getattr(rf, name), own) for own in getattr(rf, name).__all__})
+            for name in ("plots", "simulate", "summaries")
+        ),
+    ):
+        yield f"## {title}"
+        for name, function in functions.items():
+            if inspect.isfunction(function):
+                yield f"### `{name}`\n\n`{prefix}.{name}{signature(function)}`\n\n{prose(function)}"
+    yield "## Results"
+    for name, own in public.items():
+        if inspect.isclass(own) and issubclass(own, Result):
+            marked = " (*report*)" * (issubclass(own, Reported) or hasattr(own, "to_html"))
+            yield "\n".join([f"### `{name}`{marked}\n", prose(own), *members(own)])
+    yield "## Errors"
+    errors = {name: own for name, own in public.items() if inspect.isclass(own) and issubclass(own, Exception)}
+    yield "All are a `RefactorError`, which is a `ValueError`."
+    yield "\n".join(f"- `{name}`: {own.__doc__}" for name, own in errors.items())
+
+
+if __name__ == "__main__":
+    print("\n\n".join(page()))

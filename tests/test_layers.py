@@ -1,0 +1,27 @@
+"""Imports run one way, as docs/architecture.md lists them."""
+
+import ast
+from pathlib import Path
+
+import refactor_rs as rf
+
+PACKAGE = Path(rf.__file__).parent
+LAYERS = "core data association recovery factor structural item_response mixture scoring selection studies report cli"
+RANKS = {name: rank for rank, name in enumerate([*LAYERS.split(), "compat", "reference"])}
+
+
+def test_a_layer_imports_only_earlier_ones():
+    upward = []
+    for path in PACKAGE.glob("*/**/*.py"):
+        parts = path.relative_to(PACKAGE).parts
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.level == len(parts):
+                targets = [node.module.split(".")[0]] if node.module else [own.name for own in node.names]
+                upward += [f"{'/'.join(parts)}: {own}" for own in targets if RANKS.get(own, 0) > RANKS[parts[0]]]
+    assert upward == []
+
+
+def test_every_public_name_loads_and_no_layer_hides_one():
+    assert rf.__all__ == sorted(__import__("refactor_rs.api").api.__all__)
+    assert all(getattr(rf, name) is not None for name in rf.__all__)
+    assert not set(RANKS) & set(rf.__all__)
