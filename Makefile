@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 export VIRTUAL_ENV := $(abspath $(VENV))
 export PATH := $(VIRTUAL_ENV)/bin:$(PATH)
 
-.PHONY: build demo test lint format bench replicate wheel check-wheel check-source
+.PHONY: build demo test lint format reference bench replicate wheel check-wheel check-source
 
 $(BIN)/maturin:
 	$(PYTHON) -m venv $(VENV)
@@ -17,9 +17,6 @@ demo: build
 	$(BIN)/refactor-rs analyze --example ability
 
 test lint format replicate: EXTRAS = all,dask,dev
-reference:
-	$(BIN)/python scripts/api_reference.py > docs/api.md
-
 bench: EXTRAS = dev,bench
 
 test: build
@@ -38,10 +35,10 @@ format: build
 	$(BIN)/ruff check --fix-only --quiet .
 	$(BIN)/ruff format --quiet .
 
-# R peers run if Rscript is on the PATH or named by RSCRIPT.
-reference:
+reference: build
 	$(BIN)/python scripts/api_reference.py > docs/api.md
 
+# R peers run if Rscript is on the PATH or named by RSCRIPT.
 bench: build
 	$(BIN)/python benches/run.py $(SECTIONS)
 	$(if $(SECTIONS),,cargo bench --quiet --bench kernels)

@@ -42,6 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     output.add_argument("--item-table", metavar="PATH", help="write the item parameters and their errors as CSV")
     output.add_argument("--item-fit", metavar="PATH", help="write infit, outfit and S-X2 as CSV")
     output.add_argument("--scores", metavar="PATH", help="write the abilities and their errors as CSV")
+    output.add_argument("--leaderboard", metavar="PATH", help="write the abilities with ranks and tiers as CSV")
     output.add_argument("--score-method", type=str.lower, choices=abilities.METHODS, default="eap")
     output.add_argument("--plausible-values", type=int, default=0, metavar="N", help="add this many to --scores")
 
@@ -62,6 +63,7 @@ def run(options: argparse.Namespace) -> None:
         "--item-table": options.item_table,
         "--item-fit": options.item_fit,
         "--scores": options.scores,
+        "--leaderboard": options.leaderboard,
     }
     sets = {
         name: own
@@ -101,6 +103,8 @@ def run(options: argparse.Namespace) -> None:
             export.write_frame(
                 options.scores, table.assign(**{name: draws[name].to_numpy() for name in draws.columns}).reset_index()
             )
+        if options.leaderboard:
+            export.write_columns(options.leaderboard, fit.leaderboard_columns)
         if options.item_fit:
             export.write_frame(options.item_fit, fit.item_fit().reset_index())
         tested = fit.dif(options.dif, options.dif_method) if options.dif else None
