@@ -278,3 +278,22 @@ def test_a_gap_and_a_group_prior_make_no_false_dif():
     values = np.vstack([rf.simulate.irt(slopes, intercepts + gap * slopes, 2000, seed=gap).values for gap in (0, 1)])
     values[0, 0] = np.nan
     assert rf.irt(values, group=group).dif(group).table.adjusted.min() > 0.05
+
+
+def test_each_anchor_may_be_given_in_its_own_form():
+    first, second = ABILITY.columns[:2]
+    anchors = {first: {"a1": 2.0, "difficulty": -0.5}, second: {"A1": 1.5, "d": 0.7}}
+    assert rf.irt(ABILITY, anchors=anchors).items.d.iloc[:2].tolist() == pytest.approx([1.0, 0.7])
+
+
+def test_new_respondents_keep_the_fitted_coding_of_a_covariate():
+    data = ABILITY.dropna().assign(side=lambda own: np.where(own.iloc[:, 0] > own.iloc[:, 1], "left", "right"))
+    fit, some = rf.irt(data, covariates="side"), data[data.side == "right"]
+    assert any("took 'left' as 0" in note for note in fit.notes)
+    assert fit.scores(data=some).theta.to_numpy() == pytest.approx(fit.scores().theta.loc[some.index], abs=1e-4)
+
+
+def test_models_of_different_responses_are_not_compared():
+    data = ABILITY.dropna().to_numpy()
+    with pytest.raises(rf.OptionError, match="differ in their responses"):
+        rf.anova(rf.irt(data, "rasch"), rf.irt(np.random.default_rng(0).permuted(data, axis=0), "1pl"))

@@ -192,3 +192,10 @@ def test_untestable_and_poor_models_say_so():
     assert three.fits["mean"].isna().all()
     assert "cannot be tested" in str(rf.compare_selections(three))
     assert "poorly" in str(rf.rfas(clean([6, 6]), factors=1, keep="*", splits=5))
+
+
+def test_a_factor_points_the_way_of_most_of_its_items():
+    generator = np.random.default_rng(0)
+    loadings = np.array([-0.9, 0.7, 0.65, 0.6, 0.6])
+    data = generator.normal(size=(800, 1)) * loadings + generator.normal(size=(800, 5)) * np.sqrt(1 - loadings**2)
+    assert rf.rfas(pd.DataFrame(data, columns=list("abcde")), 1, splits=5).model.startswith("F1 =~ b + a")

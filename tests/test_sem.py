@@ -191,6 +191,8 @@ def test_the_command(tmp_path, capsys):
         f"--{name}": tmp_path / f"{name}.{'html' if name == 'html' else 'csv'}"
         for name in ("html", "scores", "parameters")
     }
+    assert main([*start, "--scores", str(scores := files.pop("--scores"))]) == 0
+    capsys.readouterr()
     assert main([*start, "--group", "school", *(str(part) for pair in files.items() for part in pair)]) == 0
     shown = capsys.readouterr().out
     order = [
@@ -198,7 +200,7 @@ def test_the_command(tmp_path, capsys):
     ]
     assert order == sorted(order)
     assert "<b>" not in files["--html"].read_text()
-    assert pd.read_csv(files["--scores"]).shape == (301, 4)
+    assert pd.read_csv(scores).shape == (301, 4)
     assert main([*start, "--json", "--cutoffs"]) == 0
     assert json.loads(capsys.readouterr().out)["fit"]["chisq"] == pytest.approx(85.305522)
     assert main(["cfa", str(source), "--model", "f =~ x2 + x3 + x44"]) == 2
@@ -244,3 +246,51 @@ def test_defaults_identify_common_models():
     assert rf.sem("N2 ~ N1; N3 ~ N2 + N1", bfi, ordered="N2:N3").admissible
     assert rf.sem("x1 ~ a*x2 + b*x3; d := a - b; d == 0", DATA).fit["chisq"] == pytest.approx(6.55, abs=0.01)
     assert rf.anova(rf.sem("x1 ~ x4; x4 ~ x7", DATA), rf.sem("x7 ~ x4; x4 ~ x1", DATA)).table.bic.isna().all()
+
+
+def test_a_covariate_does_not_enter_bartlett_scores():
+    fit = rf.sem("f =~ x4 + x5 + x6; f ~ x1", DATA)
+    pd.testing.assert_frame_equal(fit.scores("bartlett"), fit.scores("bartlett", DATA.assign(x1=5.0 - DATA.x1 / 2)))
+    assert np.corrcoef(fit.scores("bartlett").f, DATA[["x4", "x5", "x6"]].sum(axis=1))[0, 1] > 0.99
+
+
+def _graded():
+    return DATA[["x1", "x2", "x3", "x4"]].apply(lambda column: pd.qcut(column, 3, labels=[1, 2, 3])).astype(int)
+
+
+def test_new_data_are_scored_by_their_labels():
+    data = _graded().apply(lambda column: pd.Categorical(column, ordered=True))
+    data["side"] = np.where(DATA.x5 > DATA.x5.median(), "left", "right")
+    fit = rf.sem("f =~ x1 + x2 + x3 + x4; f ~ side", data)
+    some = data[(data.x1 > 1) & (data.side == "right")]
+    expected = fit.scores().loc[some.index]
+    for new in (some.assign(x1=some.x1.cat.remove_unused_categories()), some.astype({"x1": int}).assign(side="Right")):
+        pd.testing.assert_frame_equal(fit.scores(data=new), expected)
+    with pytest.raises(rf.DataError, match="'side' holds 'up'"):
+        fit.scores(data=some.assign(side="up"))
+
+
+def test_a_response_that_was_never_fitted_is_refused():
+    with pytest.raises(rf.DataError, match=r"'x1' holds 2\.5"):
+        rf.cfa("f =~ x1 + x2 + x3 + x4", _graded(), ordered=True).scores(data=_graded().assign(x1=2.5))
+
+
+def test_equal_intercepts_of_ordered_items_are_their_thresholds():
+    data = _graded().assign(half=["a", "B", "A", "b"] * 75 + ["a"])
+    short, full = (
+        rf.cfa("f =~ x1 + x2 + x3 + x4", data, ordered=True, group="half", group_equal=equal)
+        for equal in ("loadings,intercepts", "loadings,thresholds,intercepts")
+    )
+    assert short.groups == ("a", "B")
+    assert short.fit["chisq"] == pytest.approx(full.fit["chisq"])
+
+
+def test_scores_on_separate_scales_are_not_pooled(tmp_path, capsys):
+    assert rf.cfa(THREE, DATA, group="school").scores().index.names == ["respondent", "group"]
+    command = ["cfa", str(path_of("holzinger_swineford.csv")), "--model", THREE, "--group", "school"]
+    assert main([*command, "--scores", str(tmp_path / "s.csv")]) == 2
+    assert "would centre each group on 0" in capsys.readouterr().err
+    assert main([*command, "--group-equal", "loadings,intercepts", "--scores", str(tmp_path / "s.csv")]) == 0
+    assert np.ptp(pd.read_csv(tmp_path / "s.csv").groupby(DATA.school).textual.mean()) > 0.5
+    assert main([*command, "--html", str(tmp_path / "r.html")]) == 0
+    assert "metric invariance holds but scalar does not" in (tmp_path / "r.html").read_text()

@@ -6,10 +6,9 @@
 
 use super::curvature::{Block, Curvature};
 use super::items::{Curves, Kind};
-use super::patterns::{Patterns, Rows};
+use super::patterns::{Patterns, Rows, scale_rows};
 use super::weigh::Refinement;
 use crate::linalg::{add_scaled, dot};
-use crate::runtime::simd::vectorized;
 use crate::runtime::{Work, pieces};
 use faer::Mat;
 
@@ -94,15 +93,6 @@ impl Item {
         eta.resize(values[0].len(), slots[dimensions + 1]);
         values.iter().zip(&*slots).for_each(|(values, &slope)| add_scaled(eta, slope, values));
         self.kind.fill(self.categories, &slots[dimensions + 2..], eta, curves);
-    }
-}
-
-vectorized! {
-    /// Multiplies each row of `cells` by `factors`.
-    fn scale_rows(cells: &mut [f64], factors: &[f64]) {
-        for row in cells.chunks_exact_mut(factors.len()) {
-            row.iter_mut().zip(factors).for_each(|(cell, factor)| *cell *= factor);
-        }
     }
 }
 

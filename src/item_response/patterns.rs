@@ -204,7 +204,7 @@ impl Patterns {
             weigh(block.clone(), &mut general[..block.len() * self.nodes], further);
             for cluster in others {
                 for (own, general) in cluster.chunks_mut(self.width(1)).zip(general.chunks(self.nodes)) {
-                    spread(own, general);
+                    scale_rows(own, general);
                 }
             }
             for bundle in &self.bundles {
@@ -281,9 +281,10 @@ vectorized! {
 }
 
 vectorized! {
-    fn spread(own: &mut [f64], general: &[f64]) {
-        for row in own.chunks_exact_mut(general.len()) {
-            row.iter_mut().zip(general).for_each(|(value, weight)| *value *= weight);
+    /// Multiplies each row of `cells` by `factors`.
+    pub fn scale_rows(cells: &mut [f64], factors: &[f64]) {
+        for row in cells.chunks_exact_mut(factors.len()) {
+            row.iter_mut().zip(factors).for_each(|(cell, factor)| *cell *= factor);
         }
     }
 }

@@ -43,7 +43,7 @@ impl Cell {
     }
 
     pub fn add_terms(&self, factor: f64, to: &mut Terms) {
-        to.extend(self.terms.iter().map(|&(at, coefficient)| (at, factor * coefficient)));
+        to.extend(scaled(&self.terms, factor));
     }
 }
 

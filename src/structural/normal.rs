@@ -3,7 +3,8 @@
 use super::Curvature;
 use super::missing::{Cases, Expected, Rows, Run};
 use super::model::{Cell, Direction, Implied, Kind};
-use crate::linalg::{add_scaled, dot, inverted, product};
+use super::search::times;
+use crate::linalg::{add_scaled, inverted, product};
 use crate::runtime::Work;
 use faer::{Mat, MatRef};
 
@@ -16,7 +17,7 @@ impl Implied<'_> {
     /// W·scatter·W and W·sum in the basis, for the precision W.
     fn weighted(&self, precision: &Mat<f64>, sum: &[f64], scatter: &Mat<f64>) -> (Mat<f64>, Vec<f64>) {
         let both = product(precision.as_ref(), product(scatter.as_ref(), precision.as_ref()).as_ref());
-        (both, self.lift(&applied(precision, sum)))
+        (both, self.lift(&times(precision, sum, 1.0)))
     }
 
     /// The objective's slopes in the covariances (twice over) and, negated, in the means.
@@ -24,10 +25,6 @@ impl Implied<'_> {
         let (both, mean) = self.weighted(&expected.precision, &expected.sum, &expected.scatter);
         (self.project((count * &expected.precision - both).as_ref()), mean)
     }
-}
-
-fn applied(matrix: &Mat<f64>, vector: &[f64]) -> Vec<f64> {
-    (0..vector.len()).map(|at| dot(matrix.col_as_slice(at), vector)).collect()
 }
 
 /// Half the deviance. Its gradient is added to `gradient`.
@@ -116,7 +113,7 @@ pub fn add_information(
             let count = run.filled.len() / p;
             let data = observed.then(|| {
                 let lifted: Vec<f64> =
-                    run.filled.chunks(p).flat_map(|row| implied.lift(&applied(&precision, row))).collect();
+                    run.filled.chunks(p).flat_map(|row| implied.lift(&times(&precision, row, 1.0))).collect();
                 let rows = MatRef::from_column_major_slice(&lifted, implied.basis_size(), count);
                 (product(rows, rows.transpose()), rows.row_iter().map(|row| row.sum()).collect())
             });

@@ -31,7 +31,7 @@ fn damped_inverse(curvature: &Mat<f64>, damping: f64) -> Option<Mat<f64>> {
     amounts.find_map(|by| Some(inverted(Mat::from_fn(size, size, |i, j| raised(i, j, by)).as_ref())?.0))
 }
 
-fn times(matrix: &Mat<f64>, vector: &[f64], factor: f64) -> Vec<f64> {
+pub fn times(matrix: &Mat<f64>, vector: &[f64], factor: f64) -> Vec<f64> {
     (0..vector.len()).map(|at| factor * dot(matrix.col_as_slice(at), vector)).collect()
 }
 

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-from pathlib import Path
 
 from ..report.analysis import analyze
 from . import outputs, reading
@@ -37,7 +36,7 @@ def run(options: argparse.Namespace) -> None:
         seed=options.seed,
     )
     if options.html:
-        report.to_html(options.html, f"Is one score justified? {options.example or Path(options.file).name}")
+        report.to_html(options.html, outputs.title("Is one score justified?", options))
     if options.scores:
         report.scores_to_csv(options.scores)
     if options.item_table:

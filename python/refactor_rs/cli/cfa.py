@@ -4,7 +4,10 @@ import argparse
 import json
 
 from ..core import export, tables
+from ..core.errors import OptionError
 from ..core.results import plain
+from ..report import document
+from ..report.models import describe
 from ..structural import variables
 from ..structural.api import cfa, growth
 from ..structural.comparison import invariance
@@ -35,7 +38,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     model.add_argument("--parameterization", choices=("delta", "theta"))
     model.add_argument("--n", type=int, help="the file is a covariance matrix of this many respondents")
     model.add_argument("--resamples", type=int, default=0, help="bootstrap resamples, for errors and intervals")
-    model.add_argument("--cutoffs", action="store_true", help="simulate fit cutoffs for this model")
+    model.add_argument(
+        "--cutoffs", type=int, nargs="?", const=500, metavar="DRAWS", help="simulate fit cutoffs for this model (500)"
+    )
     output = outputs.add_arguments(parser)
     output.add_argument("--parameters", metavar="PATH", help="write the estimates as CSV")
     output.add_argument("--scores", metavar="PATH", help="write the respondents' factor scores as CSV")
@@ -56,17 +61,21 @@ def run(options: argparse.Namespace) -> None:
     fit = (growth if options.growth else cfa)(model, data, group_equal=options.group_equal, **chosen)
     if options.parameters:
         export.write_columns(options.parameters, fit.columns)
-    if options.html:
-        fit.to_html(options.html, outputs.title("Confirmatory model", options))
-    # The fit is shown before anything that can still fail.
+    # The fit is shown even if a later step fails.
     extras: dict[str, tables.Tabular] = {}
     try:
+        if options.scores and not fit.scores_are_comparable:
+            raise OptionError(
+                "--scores would centre each group on 0, and so hide their differences. Add --group-equal"
+                " loadings,intercepts, or leave out --group."
+            )
         if options.scores:
             export.write_frame(options.scores, fit.scores().reset_index(allow_duplicates=True))
-        if options.cutoffs:
-            extras["cutoffs"] = fit.cutoffs(seed=options.seed)
+        if options.cutoffs is not None:
+            extras["cutoffs"] = fit.cutoffs(options.cutoffs, options.seed)
         if options.group and fit.latent and fit.admissible and not (options.group_equal or options.growth):
             extras["invariance"] = invariance(model, data, **chosen | {"resamples": 0})
     finally:
-        sections = [str(fit), *(f"{name.capitalize()}\n{table}" for name, table in extras.items())]
-        print(json.dumps(fit.to_dict() | plain(extras)) if options.json else "\n\n".join(sections))
+        print(json.dumps(fit.to_dict() | plain(extras)) if options.json else document.as_text(describe(fit, extras)))
+        if options.html:
+            document.as_page(describe(fit, extras), outputs.title("Confirmatory model", options), options.html)

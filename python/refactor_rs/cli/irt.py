@@ -21,7 +21,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     reading.add_arguments(parser)
     model = parser.add_argument_group("model")
     model.add_argument(
-        "--model", type=str.lower, choices=MODELS, help="default: 2pl, or grm for more than two categories"
+        "--model",
+        type=str.lower,
+        choices=MODELS,
+        help="default: 2pl, or grm for more than two categories; rasch or pcm with --features",
     )
     model.add_argument("--method", choices=("mml", "cml"), default="mml", help="cml is for rasch")
     model.add_argument("--factors", default="1", help="2 or 3 to explore; or a file or text: 'a =~ q1+q2+q3; b =~ ...'")
@@ -51,10 +54,10 @@ def _by_item(path: str | None) -> Any:
     """A table whose first column names the items."""
     if path is None:
         return None
-    table = read(path, items="*", id=1, scale=(-1e50, 1e50), header=1).to_frame()
+    table = read(path, items="*", id=1, scale=(-1e50, 1e50)).to_frame()
     # The apostrophe that keeps a label from running as a formula is no part of it.
     table.index = table.index.map(lambda label: str(label).removeprefix("'"))
-    return table[[name for name in table.columns if not str(name).startswith("se_")]]
+    return table[[name for name in table.columns if not str(name).lower().startswith("se_")]]
 
 
 def run(options: argparse.Namespace) -> None:
@@ -68,7 +71,7 @@ def run(options: argparse.Namespace) -> None:
     sets = {
         name: own
         for name in ("factors", "bifactor", "testlets")
-        if (own := getattr(options, name)) and not own.isdecimal()
+        if (own := getattr(options, name)) and not (name == "factors" and own.isdecimal())
     }
     outputs.check(
         paths,

@@ -44,9 +44,11 @@ def write_columns(path: str | PathLike[str], columns: dict[str, Array]) -> None:
 
 
 def write_frame(path: str | PathLike[str], table: pd.DataFrame) -> None:
-    columns = {
-        str(name): np.where(column.isna(), np.array(None), column.to_numpy(object)) for name, column in table.items()
-    }
+    columns: dict[str, Array] = {}
+    for name, column in table.items():
+        while str(name) in columns:
+            name = f"{name}_"
+        columns[str(name)] = np.where(column.isna(), np.array(None), column.to_numpy(object))
     write_columns(path, columns)
 
 

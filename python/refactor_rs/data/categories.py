@@ -52,25 +52,26 @@ class Categorical:
             codes[at], used[at] = np.r_[own, np.full(GAP + 1 - len(own), GAP)][codes[at]], np.isin(levels, values)
         return Categorical(codes, levels, used, counts)
 
-    def coded(self, values: Array, items: Labels) -> Array:
-        """The `codes` of other respondents, given as respondents by items.
 
-        A level that an item was not fitted with joins its category below, or else its first.
-        """
-        places, gaps = np.minimum(np.searchsorted(self.levels, values.T), len(self.levels) - 1), np.isnan(values.T)
-        if (odd := (self.levels[places] != values.T) & ~gaps).any():
-            at, row = np.argwhere(odd)[0].tolist()
-            raise DataError(
-                f"Item {items[at]!r} holds {values[row, at]:g}, but was fitted with the responses "
-                f"{', '.join(map('{:g}'.format, self.levels))}. Recode it, or make it missing."
-            )
-        ranks = np.maximum(self.used.cumsum(axis=1) - 1, 0)
-        return np.where(gaps, GAP, np.take_along_axis(ranks, places, 1)).astype(np.uint8)
+def coded_like(levels: Array, used: Array, values: Array, items: Labels) -> Array:
+    """The `codes` of new respondents by items, under the `levels` and `used` of a fitted `Categorical`.
+
+    A level that an item was not fitted with joins its category below, or else its first.
+    """
+    places, gaps = np.minimum(np.searchsorted(levels, values.T), len(levels) - 1), np.isnan(values.T)
+    if (odd := (levels[places] != values.T) & ~gaps).any():
+        at, row = np.argwhere(odd)[0].tolist()
+        raise DataError(
+            f"Item {items[at]!r} holds {values[row, at]:g}, but was fitted with the responses "
+            f"{', '.join(map('{:g}'.format, levels))}. Recode it, or make it missing."
+        )
+    ranks = np.maximum(used.cumsum(axis=1) - 1, 0)
+    return np.where(gaps, GAP, np.take_along_axis(ranks, places, 1)).astype(np.uint8)
 
 
-def distinct(numbers: Array) -> tuple[Array, Array, Array]:
-    """For patterns numbered from 0 without gaps: a respondent with each, how many have it, and the numbers."""
+def distinct(numbers: Array) -> tuple[Array, Array]:
+    """For patterns numbered from 0 without gaps: a respondent with each, and how many have it."""
     weights = np.bincount(numbers).astype(float)
     firsts = np.empty(len(weights), int)
     firsts[numbers] = np.arange(len(numbers))
-    return firsts, weights, numbers
+    return firsts, weights

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
+from unicodedata import normalize
 
 import numpy as np
 
@@ -19,6 +20,11 @@ from .responses import Responses
 from .scoring import decoded
 
 _LARGEST = 1e60
+Codings: TypeAlias = dict[str, dict[str, float]]
+
+
+def _key(label: Any) -> str:
+    return normalize("NFC", str(plain(label))).strip().casefold()
 
 
 def _named(name: str, _: Array) -> str:
@@ -26,9 +32,15 @@ def _named(name: str, _: Array) -> str:
 
 
 class Columns:
-    """A frame, an array, or `Responses` with the columns that reading set aside."""
+    """A frame, an array, or `Responses` with the columns that reading set aside.
 
-    def __init__(self, data: Data) -> None:
+    New data are given the `fitted` codings, so that a label means what it meant to the model.
+    """
+
+    def __init__(self, data: Data, fitted: Codings | None = None) -> None:
+        self._fitted = fitted
+        #: The number given to each label, for the columns read so far that hold labels.
+        self.codings: Codings = {}
         self._frame = data if hasattr(data, "iloc") and data.ndim == 2 else None
         if self._frame is None:
             grid = from_memory(data)
@@ -64,7 +76,7 @@ class Columns:
         """Rows by `names`, with NaN for a gap. Ordered categories count from 0."""
         places = [self._place(name) for name in names]
         part = None if self._frame is None else self._frame.take(places, axis=1)
-        if part is not None and all(dtype.kind in "biuf" for dtype in part.dtypes.tolist()):
+        if part is not None and not self._fitted and all(dtype.kind in "biuf" for dtype in part.dtypes.tolist()):
             values: Array = part.to_numpy(float, na_value=np.nan)
         else:
             values = np.array([self._number(name, at) for name, at in zip(names, places, strict=True)], float).T
@@ -76,13 +88,30 @@ class Columns:
         return values
 
     def _number(self, name: str, at: int) -> Array:
-        if self._frame is not None and getattr((series := self._frame.iloc[:, at]).dtype, "ordered", False):
+        if self._fitted and name in self._fitted:
+            coding, labels = self._fitted[name] | {"": np.nan}, self.labels(name)
+            if odd := [label for label in dict.fromkeys(labels) if _key(label) not in coding]:
+                raise DataError(f"{name!r} holds {short(str(odd[0]))!r}, which the fitted data did not. Recode it.")
+            return np.array([coding[_key(label)] for label in labels], float)
+        series = None if self._frame is None or self._fitted is not None else self._frame.iloc[:, at]
+        if series is not None and getattr(series.dtype, "ordered", False):
             self.ordered.add(name)
+            self.codings[name] = {_key(label): code for code, label in enumerate(series.cat.categories)}
             return np.where(series.isna(), np.nan, series.cat.codes)
         grid, at = self._grid(at)
+        values = self._read(name, grid, at)
+        if at in grid.text and ((grid.text[at] >= 0) & np.isnan(grid.values[:, at]) & ~np.isnan(values)).any():
+            self.codings[name] = {
+                _key(label): own for label, own in dict(zip(grid.labels(at), values, strict=True)).items()
+            }
+        return values
+
+    def _read(self, name: str, grid: Grid, at: int) -> Array:
         if at in grid.text:
-            grid, at = decoded(replace(grid.columns(np.array([at])), notes=[]), {}), 0
-            self.notes += tuple(grid.notes)
+            known = decoded(replace(grid.columns(np.array([at])), notes=[]), {})
+            # "right" is a known word, but not beside "left".
+            if 0 not in known.text or not ((known.text[0] >= 0) & np.isnan(known.values[:, 0])).any():
+                grid, at, self.notes = known, 0, (*self.notes, *known.notes)
         if at in grid.text and np.isnan(grid.values[:, at]).all() and len(kinds := set(grid.labels(at)) - {""}) == 2:
             self.notes += (f"In {short(name)!r}, took {short(min(kinds))!r} as 0 and {short(max(kinds))!r} as 1.",)
             return np.array([np.nan if own == "" else own == max(kinds) for own in grid.labels(at)], float)
@@ -125,10 +154,30 @@ def groups_of(columns: Columns, group: Any, most: int, ordered: bool = False) ->
         raise OptionError(
             f"group has shape {np.shape(group)}. Name a column, or give a label for each of {len(columns.rows):,} rows."
         )
-    found = [label for label in dict.fromkeys(labels) if label != ""]
-    numbers = {label: at for at, label in enumerate(sorted(found) if ordered else found)}
-    if not 2 <= len(numbers) <= most:
+    spellings: dict[str, Any] = {}
+    for label in dict.fromkeys(labels):
+        spellings.setdefault(_key(label), label)
+    found = [label for key, label in spellings.items() if key]
+    if not 2 <= len(found) <= most:
         raise DataError(
-            f"The group has {len(numbers):,} values ({listed(numbers, len(numbers), 4)}). Give one with 2 to {most}."
+            f"The group has {len(found):,} values ({listed(found, len(found), 4)}). Give one with 2 to {most}."
         )
-    return np.array([numbers.get(label, -1) for label in labels]), tuple(numbers)
+    groups = tuple(sorted(found, key=lambda label: (isinstance(label, str), label)) if ordered else found)
+    return _membership(labels, groups), groups
+
+
+def _membership(labels: list[Any], groups: tuple[Any, ...]) -> Array:
+    known = {_key(label): at for at, label in enumerate(groups)} | {"": -1}
+    numbers = {label: known.get(_key(label)) for label in dict.fromkeys(labels)}
+    if unknown := [label for label, number in numbers.items() if number is None]:
+        raise DataError(f"The group {unknown[0]!r} was not in the fitted data. Leave its respondents out.")
+    return np.array([numbers[label] for label in labels])
+
+
+def fitted_groups_of(columns: Columns, group: Any, groups: tuple[Any, ...]) -> Array:
+    """`groups_of` for new rows, among the `groups` that a model was fitted with."""
+    if not groups:
+        return np.zeros(len(columns.rows), int)
+    if group is None or np.ndim(group):
+        raise OptionError("The model's groups were given row by row. To score new data, fit it with a column's name.")
+    return _membership(columns.labels(str(group)), groups)

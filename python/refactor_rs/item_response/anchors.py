@@ -14,6 +14,25 @@ from ..core.types import Array, Labels
 from ..data.categories import Categorical
 
 
+def _parameters(item: Any, given: Mapping[Any, Any], unit_slopes: bool) -> dict[str, float]:
+    """One item's values under the names that estimation uses."""
+    found = {}
+    for name, value in given.items():
+        if not re.fullmatch(r"a1|d\d*|ak\d+|g|logit_g|difficulty|lowest|highest", known := str(name).lower()):
+            raise OptionError(f"anchors gives {name!r} for {item!r}. Use the columns of items: a1, d or d1…, g, ak1….")
+        if not np.isnan(number := real("anchors", value)):
+            found["d1" if known == "d" else known] = float(number)
+    if (guessing := found.pop("g", None)) is not None:
+        if not 0 < guessing < 1:
+            raise OptionError(f"anchors gives g={guessing:g} for {item!r}. Give a chance between 0 and 1.")
+        found.setdefault("logit_g", np.log(guessing / (1 - guessing)))
+    if (difficulty := found.pop("difficulty", None)) is not None and "d1" not in found:
+        if "a1" not in found and not unit_slopes:
+            raise OptionError(f"A difficulty fixes {item!r} only with its slope. Give a1 too, or give d.")
+        found["d1"] = -difficulty * found.get("a1", 1)
+    return found
+
+
 def anchors_of(given: Any, items: Labels, unit_slopes: bool) -> dict[str, Array]:
     """From a table like `items`, or a dict of each item's parameters. Items that the data lack are passed over."""
     if given is None:
@@ -25,20 +44,8 @@ def anchors_of(given: Any, items: Labels, unit_slopes: bool) -> dict[str, Array]
         )
     places, found = {str(item): at for at, item in enumerate(items)}, dict[str, Array]()
     for item, own in table.items():
-        for name, value in own.items() if str(item) in places else ():
-            if not re.fullmatch(r"a1|d\d*|ak\d+|g|logit_g|difficulty|lowest|highest", str(name)):
-                raise OptionError(
-                    f"anchors gives {name!r} for {item!r}. Use the columns of items: a1, d or d1…, g, ak1…."
-                )
-            found.setdefault(name, np.full(len(items), np.nan))[places[str(item)]] = real("anchors", value)
-    with np.errstate(all="ignore"):
-        if "g" in found:
-            found.setdefault("logit_g", np.log(found["g"] / (1 - found["g"])))
-        if "difficulty" in found and "d" not in found:
-            if "a1" not in found and not unit_slopes:
-                raise OptionError("A difficulty fixes an item only with its slope. Give a1 too, or give d.")
-            found["d"] = -found["difficulty"] * found.get("a1", 1)
-    found = {"d1" if name == "d" else name: own for name, own in found.items() if name not in ("g", "difficulty")}
+        for name, value in _parameters(item, own, unit_slopes).items() if str(item) in places else ():
+            found.setdefault(name, np.full(len(items), np.nan))[places[str(item)]] = value
     if not np.isfinite(found.get("d1", np.nan)).any() or any(np.isinf(own).any() for own in found.values()):
         raise OptionError(
             "anchors must give finite values, with an intercept (d or d1) for at least one item in the data."

@@ -121,7 +121,7 @@ def irt(
     Args:
         data: Respondents by items. A frame goes through `read` first.
         model: `rasch`, `1pl`, `2pl`, `3pl`, `pcm`, `rsm`, `gpcm`, `grm` or `nominal`. By default `2pl` for items
-            with two categories, and otherwise `grm`.
+            with two categories, and otherwise `grm`; with `features` or adaptive data, `rasch` or `pcm`.
         factors: 2 or 3 to explore, with an oblimin rotation. Or up to three correlated factors' items: as a dict,
             as model text, or as a label for each item.
         bifactor: The items of each specific factor, likewise. They have slopes of their own on it.
@@ -186,7 +186,9 @@ def irt(
         mean=found.mean,
         covariance=found.covariance,
         separating=tuple(sample.data.items[at] for at in np.flatnonzero(separating).tolist()),
-        notes=(*sample.data.notes, *_notes(sample, estimate, found, separating)),
+        notes=tuple(
+            dict.fromkeys((*sample.data.notes, *sample.columns.notes, *_notes(sample, estimate, found, separating)))
+        ),
         _sample=sample,
         _estimate=estimate,
         _calibration=found,
@@ -197,7 +199,9 @@ def irt(
 def compared(fits: Mapping[str, ItemResponseFit]) -> ModelComparison:
     (lead, first), *_ = fits.items()
     for name, fit in fits.items():
-        if fit.method != first.method or not np.array_equal(fit._sample.table.counts, first._sample.table.counts):
+        if fit.method != first.method or not np.array_equal(
+            fit._sample.data.values, first._sample.data.values, equal_nan=True
+        ):
             raise OptionError(
                 f"{lead} and {name} differ in their responses or method. Fit both to the same data, by MML."
             )

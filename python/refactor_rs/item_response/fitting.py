@@ -65,9 +65,11 @@ def _population(data: Packed, columns: Columns, covariates: Any, group: Any) -> 
             f"The group {groups[int(sizes.argmin())]!r} has {counted(int(sizes.min()), 'respondent')}. Merge it with"
             " another."
         )
+    if given and (taken := [name for name in given.names if name in ("mean", "variance")]):
+        raise OptionError(f"The covariate {taken[0]!r} has the name of a parameter. Rename it.")
     kept = given and specs.independent("covariates", given.names, given.values[data.rows])
     return data, Population(
-        kept, groups, membership[data.rows] if groups else None, group if isinstance(group, str) else None
+        kept, groups, membership[data.rows] if groups else None, str(group) if groups and not np.ndim(group) else None
     )
 
 
@@ -167,6 +169,6 @@ def _only(population: Population, kept: Array) -> Population:
 def problem_of(
     spec: Specification, table: Categorical, patterns: Array, first: Rough, population: Population, run: Runner
 ) -> Problem:
-    firsts, weights, _ = distinct(patterns)
+    firsts, weights = distinct(patterns)
     layout = Layout(spec, table.sizes, first.loadings, first.shares, population)
     return Problem(layout, table.codes.take(firsts, axis=1), weights, firsts, run)

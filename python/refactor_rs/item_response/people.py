@@ -10,8 +10,8 @@ import numpy as np
 from ..core import tables
 from ..core.errors import DataError
 from ..core.types import Array, Data, Labels
-from ..data.categories import GAP
-from ..data.columns import Columns
+from ..data.categories import GAP, coded_like
+from ..data.columns import Columns, fitted_groups_of
 from ..data.matching import matched
 from . import quadrature
 from .abilities import Respondents
@@ -101,16 +101,14 @@ def new_people(data: Data, sample: Sample, estimate: Estimate, found: Calibratio
         None,
         None,
     )
-    codes = sample.table.coded(new.values.astype(float), new.items)
+    codes = coded_like(sample.table.levels, sample.table.used, new.values.astype(float), new.items)
     kept = (codes != GAP).any(axis=0)
     if people.covariates:
-        covariates = Columns(data).numbers(people.covariates.names)
+        columns, names = Columns(data, sample.columns.codings), people.covariates.names
+        columns.check_codes(names, covariates := columns.numbers(names))
         kept &= ~np.isnan(covariates.sum(axis=1))
     if people.groups:
-        if people.column is None:
-            raise DataError("The model's groups were given row by row. To score new data, fit it with a column's name.")
-        numbers = {label: at for at, label in enumerate(people.groups)}
-        groups = np.array([numbers.get(label, -1) for label in Columns(data).labels(people.column)])
+        groups = fitted_groups_of(Columns(data), people.column, people.groups)
         kept &= groups >= 0
     if not len(rows := np.flatnonzero(kept)):
         raise DataError("No new respondent has a response to a fitted item, with a known group and all covariates.")

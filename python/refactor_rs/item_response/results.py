@@ -158,9 +158,9 @@ class ItemResponseFit(Reported):
         found = {"respondent": tables.labels(people.labels)[rows], **found, **ranks(found["theta"], found["se"])}
         return {name: own[np.argsort(-found["theta"], kind="stable")] for name, own in found.items()}
 
-    def leaderboard(self) -> pd.DataFrame:
+    def leaderboard(self, top: int | None = None) -> pd.DataFrame:
         """EAP scores from the highest, with the ranks that each could hold and tiers that cannot be told apart."""
-        return tables.frame(self.leaderboard_columns).set_index("respondent")
+        return tables.frame(self.leaderboard_columns).set_index("respondent").iloc[:top]
 
     def plausible_values(self, draws: int = 10, data: Data | None = None, seed: Seed = 0) -> pd.DataFrame:
         """Draws `pv1`… from each posterior. Analyse each on its own, and combine the results with `pool`."""
@@ -243,7 +243,7 @@ class ItemResponseFit(Reported):
 
         S-X2 is NaN with several factors, a top total over 600, or gaps in most rows.
         """
-        several = self._calibration.bank.dimensions > 1 and method == "wle"
+        several = self._calibration.bank.dimensions > 1 and str(method).lower() == "wle"
         return tables.frame(self._fit_columns("eap" if several else method)).set_index("item")
 
     def q3(self, method: str = "eap") -> pd.DataFrame:

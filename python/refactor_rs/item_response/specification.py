@@ -15,7 +15,7 @@ from ..core.types import Array, Labels
 from ..data.columns import Columns
 from ..data.packed import Packed
 from ..data.selection import as_list, select
-from ..structural.syntax import parse
+from ..structural.syntax import item_lists
 from .bank import GRADED, GUESSING, NOMINAL, PARTIAL
 
 #: name → (the kind of item, its slopes, whether it takes two categories only)
@@ -75,12 +75,7 @@ def item_sets(option: str, given: Any, data: Packed) -> dict[str, Array]:
     """Named sets of items from model text, a dict, or a label for each item (`None` for none)."""
     names = data.source.items
     if isinstance(given, str):
-        syntax = parse(given)
-        if odd := [term for term in syntax.terms if term.op != "=~" or term.modifiers]:
-            raise syntax.error(odd[0].rhs, f"{option}= only lists each factor's items, as in f =~ x1 + x2 + x3.")
-        given = {
-            factor: [term.rhs.text for term in syntax.terms if term.lhs.text == factor] for factor in syntax.latent
-        }
+        given = item_lists(option, given)
     if isinstance(given, Mapping):
         marked = {str(name): np.isin(data.columns, list(select(option, own, names))) for name, own in given.items()}
     elif np.ndim(given) == 1 and len(given) == len(names):
@@ -186,4 +181,5 @@ def covariates_of(given: Any, columns: Columns) -> Predictors:
             f"covariates has {len(source.rows):,} rows for {len(columns.rows):,} respondents. Give a row for each."
         )
     source.check_codes(names, values := source.numbers(names))
+    columns.codings, columns.notes = source.codings, source.notes
     return Predictors(tuple(names), values)

@@ -189,12 +189,13 @@ def classes(
             if not counts
             else f"{model} needs more respondents than items. Use 'EEI'."
         )
+    starts = whole("starts", starts, 1, 10_000)
     check_memory(
         64 * counts[-1] * p * (p if model in ("EEE", "VVV") else 8) * starts,
         f"{model} with {counted(p, 'item')}",
         "Use 'EEI'.",
     )
-    search = Search(packed, whole("starts", starts, 1, 10_000), seed, run)
+    search = Search(packed, starts, seed, run)
     methods: dict[str, Callable[[int], Groups | None]] = {
         "lca": search.classes,
         "kmeans": search.kmeans,

@@ -75,7 +75,7 @@ class Search:
 
     @cached_property
     def _patterns(self) -> tuple[Array, Array, Array]:
-        firsts, weights, numbers = distinct(self.data.table.patterns(True))
+        firsts, weights = distinct(numbers := self.data.table.patterns(True))
         return self.table.codes.take(firsts, axis=1), weights, numbers
 
     def classes(self, count: int) -> Groups | None:

@@ -26,7 +26,8 @@ from ..scoring.items import item_table
 from ..scoring.plain_sum import PlainSum, plain_sum
 from ..scoring.respondents import score_table
 from . import page, terminal
-from .audit import Audit, Picture, audit, picture
+from .audit import Audit, audit
+from .picture import Picture, picture
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -132,11 +133,11 @@ class Report(Result):
 
     def scores_to_csv(self, path: str | PathLike[str]) -> None:
         """Write every respondent's score, best first. Labels stay text in a spreadsheet."""
-        export.write(path, export.csv_text(self.leaderboard()), spreadsheet=True)
+        export.write_columns(path, self.leaderboard())
 
     def items_to_csv(self, path: str | PathLike[str]) -> None:
         """Write the item table."""
-        export.write(path, export.csv_text(self.item_columns), spreadsheet=True)
+        export.write_columns(path, self.item_columns)
 
     def _repr_html_(self) -> str | None:
         return page.for_notebook(self.to_html)

@@ -1,4 +1,4 @@
-"""What was read, and a sample of it for the picture."""
+"""What was read."""
 
 from __future__ import annotations
 
@@ -11,11 +11,8 @@ from ..core.errors import counted
 from ..core.types import Array
 from ..data.packed import Packed
 from ..data.units import is_continuous
-from ..recovery.metrics import calibrated
-from ..recovery.results import Comparison
 
 _SPARSE = 0.25
-_PIXELS = 400
 
 
 @dataclass(frozen=True)
@@ -76,23 +73,3 @@ def audit(data: Packed) -> Audit:
         sparse_respondents=int((answered < _SPARSE * p).sum()),
         notes=data.notes,
     )
-
-
-@dataclass(frozen=True)
-class Picture:
-    """Evenly spaced rows by falling score and items by rising difficulty, with their reconstruction."""
-
-    association: str
-    responses: Array
-    fitted: Array
-
-
-def picture(data: Packed, comparison: Comparison, scores: Array, difficulties: Array) -> Picture:
-    best = max(
-        comparison.verifactor, key=lambda name: np.nan_to_num(comparison.verifactor[name].metrics["isotonic_r2"])
-    )
-    fit = comparison.refactor[best]
-    orders = np.argsort(-scores, kind="stable"), np.argsort(difficulties, kind="stable")
-    rows, columns = (order[np.linspace(0, len(order) - 1, min(len(order), _PIXELS)).astype(int)] for order in orders)
-    fitted = calibrated(np.outer(fit.row_loadings[rows], fit.column_loadings[columns]), fit.calibration)
-    return Picture(best, data.cells(rows, columns), fitted)

@@ -69,4 +69,7 @@ def describe(solution: FactorSolution) -> Iterator[Block]:
     yield Heading("Loadings")
     yield Picture(plots.loadings, solution, plots.loadings_size(solution), "Each item's loading on each factor")
     yield from (loadings(solution), Heading("Factors and fit"), factors(solution), fit(solution))
-    yield Next("select, to keep the items that replicate; or scores (sum_scores), to see whether plain sums will do.")
+    yield Next(
+        "with the number of factors that you settle on, select keeps the items that replicate, and scores (sum_scores)"
+        " shows whether plain sums will do."
+    )

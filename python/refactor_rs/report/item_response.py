@@ -35,7 +35,7 @@ def _items(fit: ItemResponseFit) -> Iterator[Block]:
         return
     name = "a1" if "a1" in shown else next(own for own in columns if own[0] == "d")
     order = np.argsort(columns[name], kind="stable")
-    yield f"The {_EXTREMES} lowest and highest in {name}, of {len(order):,}. All are in items and --item-table."
+    yield f"The {_EXTREMES} lowest and highest in {name}, of {len(order):,}. The item table has them all."
     yield tables.shown(shown, np.r_[order[:_EXTREMES], order[-_EXTREMES:]])
 
 
@@ -68,7 +68,12 @@ def describe(fit: ItemResponseFit) -> Iterator[Block]:
             " some items far more. Check for several dimensions with analyze; the Rasch model keeps the totals' order."
         )
     if general == 1 and fit.n <= _RANKED and not isinstance(fit._sample.data.source.respondents, range):
-        yield from (Heading("Leaderboard"), "Respondents in one tier cannot be told from its leader.")
+        yield Heading("Leaderboard")
+        yield (
+            f"{f'The top {_LEADERS} of {fit.n:,}. ' * (fit.n > _LEADERS)}Respondents in one tier cannot be told from"
+            " its leader, if the model holds and one ability is enough. analyze checks that, and its ranks assume"
+            " less: prefer them when everyone took every item."
+        )
         yield tables.shown(fit.leaderboard_columns, slice(_LEADERS))
         yield Picture(
             plots.leaderboard, fit, (9.5, 0.8 + 0.2 * min(fit.n, 30)), "The highest abilities, with their uncertainty"
@@ -80,4 +85,4 @@ def describe(fit: ItemResponseFit) -> Iterator[Block]:
         yield Picture(plots.item_curves, fit, (9.5, 4), "Items' expected responses over the data")
         yield Picture(plots.information, fit, (7, 3.2), "The test's information and standard error")
         yield Picture(plots.person_item_map, fit, (7, 4), "Abilities beside the items' locations")
-    yield Next("save the abilities (--scores), check the items (--item-fit), or compare groups (--dif).")
+    yield Next("save the scores or the leaderboard, check the item fit, or compare groups with dif.")

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
 from ..core import tables, text
-from ..core.errors import counted
+from ..core.errors import counted, listed
 from ..structural.indices import residual_correlations
 from ..structural.solution import ModelFit
 from . import plots
@@ -17,7 +17,7 @@ from .document import Block, Heading, Lead, Next, Notes, Picture
 TITLE = "Confirmatory model"
 #: Under this RMSEA the baseline fits so well that TLI cannot reach 0.9 (Kenny).
 _WEAK_BASELINE = 0.158
-_NOTABLE, _SHOWN, _MOST_DRAWN = 0.1, 5, 60
+_NOTABLE, _SALIENT, _SHOWN, _MOST_DRAWN = 0.1, 0.3, 5, 60
 _SECTIONS = {
     "=~": "Loadings",
     "~": "Regressions",
@@ -91,21 +91,37 @@ def _estimates(result: ModelFit) -> Iterator[Block]:
             yield from (Heading(title), tables.shown(shown, own))
 
 
-def describe(result: ModelFit) -> Iterator[Block]:
+def _lead(result: ModelFit) -> Lead:
     fit, how = result.fit, {"fiml": " with FIML", "pairwise": ", pairwise"}.get(result.missing, "")
-    groups = "; ".join(
-        f"{at}: {label}, {size:,}" for at, (label, size) in enumerate(zip(result.groups, result.sizes, strict=False), 1)
+    words = (
+        f"{result.estimator}{how} on {counted(result.n, 'respondent')} and {counted(len(result.observed), 'variable')}."
     )
-    sample = (
-        f"{counted(result.n, 'respondent')}{f' (group {groups})' * bool(groups)} and"
-        f" {counted(len(result.observed), 'variable')}"
-    )
-    yield Lead(
-        f"{result.estimator}{how} on"
-        f" {sample}.{' DO NOT TRUST THIS SOLUTION: see admissibility.' * bool(result.problems)}",
-        "bad" * bool(result.problems),
-    )
-    yield Notes(result.notes)
+    if result.problems:
+        return Lead(f"{words} DO NOT TRUST THIS SOLUTION: see admissibility.", "bad")
+    cfi, rmsea = (fit.get(f"{name}.scaled", fit[name]) for name in ("cfi", "rmsea"))
+    return Lead(words + f" CFI {cfi:.3f}, RMSEA {rmsea:.3f}." * bool(fit["df"] > 0 and math.isfinite(cfi + rmsea)))
+
+
+def _reading(result: ModelFit) -> Iterator[str]:
+    """What is needed to read the groups and the factors rightly."""
+    for at, (label, size) in enumerate(zip(result.groups, result.sizes, strict=False), 1):
+        yield f"Group {at} is {label!r}, with {counted(size, 'respondent')}."
+    if result.latent and not result.scores_are_comparable:
+        yield "Each group has a scale of its own, so scores cannot be compared between groups."
+    columns = result.columns
+    for factor in result.latent:
+        own = (columns["op"] == "=~") & (columns["lhs"] == factor) & (columns["group"] <= 1)
+        rising, falling = (columns["rhs"][own & (sign * columns["std_all"] > _SALIENT)] for sign in (1, -1))
+        if len(rising) and len(falling):
+            yield (
+                f"A high {factor} goes with high {listed(rising, len(rising))} and low {listed(falling, len(falling))}."
+            )
+
+
+def describe(result: ModelFit, tests: Mapping[str, tables.Tabular] | None = None) -> Iterator[Block]:
+    """`tests` are further results, shown before the estimates."""
+    fit = result.fit
+    yield from (_lead(result), Notes([*result.notes, *_reading(result)]))
     yield Heading("Degrees of freedom")
     exact = " With none left the model fits any data, so its fit is no evidence." * (fit["df"] == 0)
     yield (
@@ -120,11 +136,17 @@ def describe(result: ModelFit) -> Iterator[Block]:
     )
     if not math.isnan(fit["chisq"]) and fit["df"] > 0:
         yield from (Heading("Global fit"), *_global_fit(result), Heading("Local fit"), *_local_fit(result))
+    for name, test in (tests or {}).items():
+        yield from (Heading(name.capitalize()), tables.shown(test.columns), Notes(test.notes))
     yield from _estimates(result)
     if len(result.observed) <= _MOST_DRAWN:
         yield Picture(plots.path_diagram, result, plots.diagram_size(result), "The paths, with standardised estimates")
     if result.problems:
         yield Next("revise the model. efa shows what structure the items have.")
+    elif result.latent and not result.scores_are_comparable:
+        yield Next(
+            "if invariance holds, fit with equal loadings and intercepts, to compare the groups' means and scores."
+        )
     elif result.latent:
-        onward = "" if result.groups else ", judge the fit by its own cutoffs (--cutoffs), or test invariance (--group)"
-        yield Next(f"save the factor scores (--scores){onward}.")
+        onward = "" if result.groups else ", judge the fit by its own cutoffs, or test invariance over a group"
+        yield Next(f"save the factor scores{onward}.")

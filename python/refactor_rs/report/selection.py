@@ -10,6 +10,7 @@ from ..core import tables
 from ..core.errors import counted
 from ..selection.results import Selection, SelectionComparison
 from ..selection.subsamples import REASONS
+from ..selection.validation import fits_poorly
 from . import plots
 from .document import Block, Code, Heading, Lead, Next, Notes, Picture
 
@@ -72,7 +73,6 @@ def describe(result: Selection | SelectionComparison) -> Iterator[Block]:
         yield from _validation(result)
         ordered = result.estimator == "WLSMV"
         how = " --ordered" * ordered + f" --gaps {'pairwise' if ordered else 'fiml'}" * result.gaps
-        yield Next(
-            "save the model (--save-model model.txt), and confirm it, best on new data, with cfa --model"
-            f" model.txt{how}."
-        )
+        confirm = f"confirm the model, best on new data, with cfa{how and f' ({how.strip()})'}."
+        revise = "run cfa on the model to see where it misfits, then leave out the items at fault and select again."
+        yield Next(revise if fits_poorly(result.spread) else confirm)

@@ -109,7 +109,8 @@ def scoring(report: Report) -> str:
 def fidelity(report: Report) -> str:
     found = report.plain_sum
     if found.undefined:
-        remedy = " `refactor-rs scores` finds a sum for each factor." * (report.verdict == "several")
+        has_sums = report.verdict == "several" and report.data.respondents > report.data.items
+        remedy = " `refactor-rs scores` finds a sum for each factor." * has_sums
         return f"The plain sum has no fidelity: {found.undefined}.{remedy}"
     whose = " of a full set of answers" * bool(report.data.missing)
     verdict = "reaches" if found.fidelity >= ADEQUATE else "is below"
@@ -130,12 +131,20 @@ def next_step(report: Report) -> str:
     wide = report.data.items > report.data.respondents
     steps = {
         "one": "irt gives abilities with errors, which stay comparable when respondents took different items.",
-        "several": "analyze each group of items on its own (--item-table lists them)."
-        if wide
-        else "efa finds the factors, and select the items that replicate.",
+        "several": (
+            "analyze the test's own topics one at a time. The groups found here rest on too few respondents to rank"
+            " them by."
+            if wide
+            else (
+                f"efa with {report.one_score.dimensions} factors shows their loadings, and select the items that"
+                " replicate."
+            )
+        ),
         "none": "check the key and the missing codes. If they are right, report the items one by one.",
-        "unclear": "irt ranks the respondents with errors, if you take one ability as given."
-        if wide
-        else "efa shows whether a second factor can be named. More respondents would settle the verdict.",
+        "unclear": (
+            "irt ranks the respondents with errors, if you take one ability as given."
+            if wide
+            else "efa shows whether a second factor can be named. More respondents would settle the verdict."
+        ),
     }
     return f"Next: {steps[report.verdict]}"

@@ -91,7 +91,7 @@ def calibrate(
     if n <= p:
         raise DataError(
             f"With {n:,} respondents, the correlation matrix of {p:,} items is singular. Choose fewer items than "
-            "respondents; rf.analyze() gives the plain sum's fidelity for any shape."
+            "respondents; or use analyze, which takes any shape."
         )
     pearson = image(data, "pearson", threads=threads)
     if data.table.complete:

@@ -172,6 +172,16 @@ def _notes(
     return notes
 
 
+def _doubts(rates: Array, cut: float, splits: int, design: Design) -> list[str]:
+    near = np.flatnonzero(~design.forced & (np.abs(rates - cut) < 2 * np.sqrt(cut * (1 - cut) / splits))).tolist()
+    names = listed((design.names[at] for at in near), len(near))
+    note = (
+        f"Other splits could put {counted(len(near), 'item')} on the other side of the cut ({names}). More splits"
+        " narrow that."
+    )
+    return [note] * bool(near)
+
+
 def select(
     data: Data,
     method: str = "rfas",
@@ -236,6 +246,8 @@ def select(
     counts = np.array([own.factors for own in outcomes])
     structure, labels = _recommended(rules, whole_sample, rates, cut, int(np.bincount(counts, counts > 0).argmax()))
     notes, spread = [*packed.notes, *_notes(rules, outcomes, rates >= cut, structure, design.names)], {}
+    if not isinstance(rules, Colony):
+        notes += _doubts(rates, cut, splits, design)
     if structure.groups:
         found = over_splits(partial(validation.stages, replace(design, chance=None), structure), label="Confirming")
         spread = validation.spreads(

@@ -13,7 +13,7 @@ from ..core.options import one_of, suggestion, whole
 from ..core.types import Array
 from ..structural import sample as samples
 from ..structural.batch import Quick, fit_simple
-from ..structural.syntax import parse
+from ..structural.syntax import item_lists
 from .rules import FitTest
 from .structure import structure_of
 from .subsamples import KEPT, REASONS, Design, Outcome, Subsample
@@ -26,10 +26,7 @@ _SWAPPED_OUT, _SWAPPED_IN = 3, 5
 
 def _pools(given: Any, names: Sequence[str]) -> dict[str, list[int]]:
     if isinstance(given, str):
-        terms = parse(given).terms
-        if odd := [term for term in terms if term.op != "=~" or term.modifiers]:
-            raise parse(given).error(odd[0].rhs, "A pool only lists each factor's items, as in f =~ x1 + x2 + x3 + x4.")
-        given = {factor: [term.rhs.text for term in terms if term.lhs.text == factor] for factor in parse(given).latent}
+        given = item_lists("pool", given)
     if not (isinstance(given, Mapping) and given and all(np.ndim(own) == 1 for own in given.values())):
         raise OptionError(f"pool={given!r} is not accepted. Give model text, or a dict of each factor's items.")
     seen: set[str] = set()
@@ -63,6 +60,8 @@ class Colony(FitTest):
     def __post_init__(self) -> None:
         for name in ("ants", "steps", "rounds"):
             whole(name, getattr(self, name), 1, 100_000)
+        if self.swaps not in (True, False):
+            raise OptionError(f"swaps={self.swaps!r} is not accepted. Give True or False.")
         one_of("search_estimator", self.search_estimator, ("ML", "MLM", "MLR"))
 
     def prepared(self, design: Design, whole_sample: Subsample) -> Self:

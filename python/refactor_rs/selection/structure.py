@@ -15,7 +15,7 @@ _AT_HOME = 0.4
 
 
 class Structure(NamedTuple):
-    #: Each factor's items, strongest first.
+    #: Each factor's items, strongest first. The leader sets the factor's direction, so it has the commoner sign.
     groups: list[Array]
     #: The rotated pattern of `items`.
     loadings: Array
@@ -44,9 +44,14 @@ def structure_of(whole: Subsample, items: Array, least: int, commonest: int = 1)
         elif sizes.min() < least and count > 1:
             homeless, count = homeless | (homes == sizes.argmin()), count - 1
         else:
-            order = np.argsort(-strengths, kind="stable")
-            return Structure([items[order[homes[order] == at]] for at in range(count)], loadings)
+            return Structure([_ordered(items[homes == at], loadings[homes == at, at]) for at in range(count)], loadings)
     return Structure([], np.empty((0, 0)))
+
+
+def _ordered(items: Array, loadings: Array) -> Array:
+    order = np.argsort(-np.abs(loadings), kind="stable")
+    leader = int((np.sign(loadings[order]) == np.sign(np.sign(loadings).sum())).argmax())
+    return items[np.r_[order[leader], np.delete(order, leader)]]
 
 
 def given_structure(groups: Sequence[Array]) -> Structure:

@@ -24,10 +24,10 @@ from ..factor.retention import Chance
 from ..factor.rotation import Rotated, rotate
 from ..structural import sample as samples
 from ..structural.batch import Quick
-from ..structural.exploratory import unrotated
 from ..structural.sample import Sample
 from ..structural.settings import Settings
 from ..structural.table import Layout
+from ..structural.unrotated import unrotated
 
 REASONS = (
     "low_loading",

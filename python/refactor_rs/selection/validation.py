@@ -101,9 +101,19 @@ def spreads(
     return {"fits": joined, "loadings": loadings, "correlations": correlations}
 
 
+def fits_poorly(spread: dict[str, dict[str, Array]]) -> bool:
+    fits = _validation_fit(spread)
+    is_tested = len(spread["loadings"]["item"]) > 3
+    return is_tested and bool(min(fits["cfi"], fits["tli"]) < 0.9 or max(fits["rmsea"], fits["srmr"]) > 0.1)
+
+
+def _validation_fit(spread: dict[str, dict[str, Array]]) -> dict[str, float]:
+    return dict(zip(FIT, spread["fits"]["mean"][-len(FIT) :], strict=True))
+
+
 def cautions(spread: dict[str, dict[str, Array]], splits: int, size: int) -> list[str]:
     """`size` is that of a validation set."""
-    fits, notes = dict(zip(FIT, spread["fits"]["mean"][-len(FIT) :], strict=True)), []
+    notes = []
     if lost := splits - spread["fits"]["splits"][-1]:
         notes.append(
             f"The CFA was improper or could not be fitted in {lost} of {splits} validation sets, of {size:,}"
@@ -111,8 +121,8 @@ def cautions(spread: dict[str, dict[str, Array]], splits: int, size: int) -> lis
         )
     if len(spread["loadings"]["item"]) == 3:
         return [*notes, "Three items fit one factor whatever the data, so this model cannot be tested."]
-    if min(fits["cfi"], fits["tli"]) < 0.9 or max(fits["rmsea"], fits["srmr"]) > 0.1:
-        shown = ", ".join(f"{name.upper()} {value:.3f}" for name, value in fits.items())
+    if fits_poorly(spread):
+        shown = ", ".join(f"{name.upper()} {value:.3f}" for name, value in _validation_fit(spread).items())
         notes.append(f"The recommended model fits the validation sets poorly ({shown}), so do not adopt it as it is.")
     if np.isnan(spread["held_out"]["isotonic_r2"][-1]):
         notes.append("The whole model has no held-out score, which needs respondents who answered all its items.")

@@ -46,7 +46,8 @@ def cfa(model: str, data: Data = None, *, seed: Seed = 0, threads: int | None = 
         missing: `listwise` (default), `fiml` (also called `ml`), or for least squares `pairwise`.
         group: The column that holds each respondent's group, or a label for each row.
         group_equal: What the groups share: `loadings`, `intercepts`, `thresholds`, `means`, `regressions`,
-            `residuals`, `residual.covariances`, `lv.variances` or `lv.covariances`.
+            `residuals`, `residual.covariances`, `lv.variances` or `lv.covariances`. If all items are ordered,
+            `intercepts` brings `thresholds` with it.
         group_partial: Parameters that `group_equal` leaves free, such as `"visual =~ x2"`.
         std_lv: Fix each factor's variance at 1, and not its first loading.
         orthogonal: Fix the factors' covariances at 0.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,12 @@ from .robust import Robust, shifted
 from .solution import ModelFit
 
 _METHODS = {"MLM": "satorra.bentler.2001", "MLR": "satorra.bentler.2001", "shifted": "satorra.2000"}
+_CFI_FALL = 0.01
+_MEANINGS = {
+    "configural": "even metric invariance fails, so the groups' factors cannot be compared.",
+    "metric": "metric invariance holds but scalar does not, so the groups' means cannot be compared.",
+    "scalar": "scalar invariance holds, so the groups' means can be compared.",
+}
 
 
 def _statistic_names(fit: ModelFit) -> list[tuple[object, ...]]:
@@ -109,4 +116,11 @@ def invariance(model: str, data: Data, group: Any, **options: Any) -> ModelCompa
     shared = ["loadings", *["thresholds"] * any(cuts)]
     for name, equal in {"metric": shared, "scalar": [*shared, "intercepts"]}.items():
         fits[name] = cfa(model, data, group=group, group_equal=equal, group_partial=partial, **options)
-    return compared(fits)
+    found = compared(fits)
+    falls = -np.diff(found.columns["cfi"])
+    held = list(fits)[int(np.argmax(np.r_[falls > _CFI_FALL, True]))]
+    verdict = (
+        f"Allowing CFI to fall by {_CFI_FALL} at each step (Cheung and Rensvold), {_MEANINGS[held]} The χ² tests are"
+        " stricter, and all this presumes that the configural model fits."
+    )
+    return replace(found, notes=(verdict, *found.notes))

@@ -9,7 +9,7 @@ from itertools import islice
 
 import numpy as np
 
-from ..core import tables, text
+from ..core import tables
 from ..core.errors import ConvergenceError, OptionError, RefactorError
 from ..core.options import resolve_seed, whole
 from ..core.results import result
@@ -40,11 +40,6 @@ class DynamicCutoffs(tables.Tabular):
 
     observed: dict[str, float]
     draws: int
-
-    def summary(self) -> str:
-        own = ", ".join(f"{name.upper()} {value:.3f}" for name, value in self.observed.items())
-        advice = f"This model has {own}. Worse than a level's cutoff means misfit at least as large as that level's."
-        return f"{super().summary()}\n{text.paragraph(advice)}"
 
 
 class _Population:
@@ -179,6 +174,7 @@ def dynamic_cutoffs(job: Job, estimate: Estimate, fit: dict[str, float], draws: 
     notes = ["No flaw can be added: too few items have one loading and no residual correlation."] * (len(rows) == 1)
     if job.sample.n > _MOST_CASES and job.sample.settings.estimator != "ML":
         notes.append(f"The simulated samples have {_MOST_CASES:,} respondents.")
-    return DynamicCutoffs(
-        columns, tuple(notes), {name: fit.get(f"{name}.scaled", fit[name]) for name in INDICES}, draws
-    )
+    observed = {name: fit.get(f"{name}.scaled", fit[name]) for name in INDICES}
+    own = ", ".join(f"{name.upper()} {value:.3f}" for name, value in observed.items())
+    notes.append(f"This model has {own}. Worse than a level's cutoff means misfit at least as large as that level's.")
+    return DynamicCutoffs(columns, tuple(notes), observed, draws)

@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from ..core.errors import ConvergenceError, ModelError, OptionError
+from ..core.errors import ModelError, OptionError
 from ..core.types import Array
 from ..factor.correlations import Correlations
 from ..factor.extraction import extract
 from ..factor.rotation import rotate, stationarity
-from .estimate import ROUGH, Estimate, fitted
-from .model import COVARIANCE, LOADING, Model, constrained, separate_forms
+from .estimate import Estimate, fitted
+from .model import COVARIANCE, LOADING, Model, constrained
 from .sample import Sample
 from .settings import Settings
 from .syntax import Syntax
-from .table import Row
 
 _STEP = 1e-5
 
@@ -119,29 +117,3 @@ def fitted_with_blocks(syntax: Syntax, model: Model, sample: Sample, seed: int) 
             sizes, axes = np.linalg.eigh(phi)
             block.put(values, variances, loadings @ axes * np.sqrt(np.maximum(sizes, 1e-8)), turn)
     return replace(estimate, converged=False)
-
-
-def unrotated(sample: Sample, rough: Array) -> tuple[Array, Estimate]:
-    """Orthogonal factors of ordinal items, from `rough` loadings. Zeros for a few leading items hold them in place."""
-    (size, count), left, leaders = rough.shape, rough, []
-    for _ in range(count):
-        leaders.append(int((left**2).sum(axis=1).argmax()))
-        left = left - np.outer(left @ (axis := left[leaders[-1]]), axis) / (axis @ axis)
-    start = rough @ np.linalg.qr(rough[leaders].T)[0]
-    items, factors = tuple(f"x{at}" for at in range(size)), tuple(f"f{at}" for at in range(count))
-    rows = [
-        Row(factor, "=~", item, 0, 0.0 if at in leaders[:k] else math.nan)
-        for at, item in enumerate(items)
-        for k, factor in enumerate(factors)
-    ]
-    cuts = sample.groups[0].thresholds
-    rows += [
-        Row(item, "|", f"t{k + 1}", 0, math.nan) for item, own in zip(items, cuts, strict=True) for k in range(len(own))
-    ]
-    values = np.concatenate([start.ravel(), *cuts])[[math.isnan(row.value) for row in rows]]
-    rows += [Row(item, op, item, 0, value) for item in items for op, value in (("~~", 0.0), ("~*~", 1.0))]
-    rows += [Row(factor, "~~", factor, 0, 1.0) for factor in factors]
-    estimate = fitted(Model(items, factors, sample.layout, True, rows, separate_forms(rows)), sample, values, ROUGH)
-    if not estimate.converged:
-        raise ConvergenceError(f"WLSMV did not converge with {count} factors.")
-    return estimate.values[: size * count].reshape(size, count), estimate

@@ -20,7 +20,7 @@ from .sample import Sample
 from .settings import Settings
 from .syntax import Syntax
 from .table import Layout, parameter_rows
-from .variables import Cases, Summary
+from .variables import Cases, Summary, items_of
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,9 @@ def _resolved(settings: Settings, ordered: bool, groups: int) -> Settings:
     if ordered and not settings.least_squares:
         fault = f"Ordered items need WLSMV or ULSMV, not {estimator}. For their full likelihood use rf.irt()."
     elif missing == "fiml" and estimator not in ("ML", "MLR"):
-        remedy = "missing='pairwise'" if settings.least_squares else "estimator='MLR'"
+        remedy = (
+            "missing='pairwise'" if settings.least_squares and (ordered or estimator != "ULS") else "estimator='MLR'"
+        )
         fault = f"missing='fiml' does not go with {estimator}. Use {remedy}."
     elif missing == "pairwise" and (not settings.least_squares or (estimator == "ULS" and not ordered)):
         fault = f"missing='pairwise' does not go with {estimator}. Use missing='fiml' with ML, or estimator='ULSMV'."
@@ -107,6 +109,10 @@ def _where(groups: tuple[Any, ...], at: int) -> str:
 def of_cases(syntax: Syntax, settings: Settings, cases: Cases, run: Runner) -> Job:
     count, names = max(len(cases.groups), 1), list(syntax.observed)
     settings = _resolved(settings, bool(cases.ordered.any()), count)
+    ordinal = {name for name, own in zip(names, cases.ordered, strict=True) if own}
+    if "intercepts" in settings.group_equal and ordinal >= set(items_of(syntax)):
+        # Thresholds are the ordered items' intercepts.
+        settings = replace(settings, group_equal=tuple({*settings.group_equal, "thresholds"}))
     if settings.parameterization is None and any(
         own and name in syntax.names("~", 1) for name, own in zip(names, cases.ordered, strict=True)
     ):

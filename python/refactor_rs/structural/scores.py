@@ -39,10 +39,14 @@ def factor_scores(estimate: Estimate, group: int, rows: Array, method: str) -> A
 def _weights(estimate: Estimate, group: int, seen: Array, method: str) -> Array:
     """For each pattern of responses, items by factors."""
     model, covariance, size = estimate.model, estimate.implied[group].covariance, seen.shape[1]
+    if method == "bartlett":
+        # Only indicators count: a covariate's covariance with the factors is no measurement of them.
+        loadings = model.matrix(estimate.values, group, LOADING, REGRESSION)[:size, size:]
+        seen = seen & loadings.any(axis=1)
     among = np.where(seen[:, :, None] & seen[:, None, :], covariance[:size, :size], np.eye(size))
     if method == "regression":
         return np.linalg.solve(among, covariance[:size, size:] * seen[:, :, None])
-    loadings = model.matrix(estimate.values, group, LOADING, REGRESSION)[:size, size:] * seen[:, :, None]
+    loadings = loadings * seen[:, :, None]
     weighted = np.linalg.solve(among, loadings)
     information = loadings.transpose(0, 2, 1) @ weighted
     inverse = np.linalg.pinv(information, hermitian=True)

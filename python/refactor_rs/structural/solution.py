@@ -123,10 +123,20 @@ class ModelFit(Reported):
         value change (`epc`), and that change standardised (`sepc_all`)."""
         return tables.frame(self._modifications)
 
+    @property
+    def scores_are_comparable(self) -> bool:
+        """False if each group's factors have the mean 0, which hides the groups' differences."""
+        columns = self.columns
+        means = (columns["op"] == "~1") & np.isin(columns["lhs"], self.latent)
+        return (
+            not self.groups or bool((columns["free"] & means).any()) or "means" in self._job.sample.settings.group_equal
+        )
+
     def scores(self, method: str = "regression", data: Data | None = None) -> pd.DataFrame:
         """Respondents by `latent`, for new `data` or for every row of the fitted data, from whatever each answered.
 
         `method` is `regression` or `bartlett`; ordered items give posterior modes. An empty row gets NaN.
+        Unless `scores_are_comparable`, the index also has a level `group`, within which alone the scores compare.
         """
         job, estimate, (method, data) = self._job, self._settled(), method_and_data(method, data, SCORE_METHODS)
         if job.cases is None or not self.latent:
@@ -136,7 +146,11 @@ class ModelFit(Reported):
         found = np.full((len(values), len(self.latent)), np.nan)
         for at in range(len(self.sizes)):
             found[cases.membership == at] = factor_scores(estimate, at, values[cases.membership == at], method)
-        return tables.by_respondent(cases.respondents, self.latent, found)
+        scores = tables.by_respondent(cases.respondents, self.latent, found)
+        if not self.scores_are_comparable:
+            scores = scores.set_index(tables.labels([*self.groups, None])[cases.membership], append=True)
+            scores.index.names = ["respondent", "group"]
+        return scores
 
     def refit(self, data: Data) -> ModelFit:
         """The same model and options on other responses."""

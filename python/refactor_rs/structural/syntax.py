@@ -191,3 +191,11 @@ def parse(source: str) -> Syntax:
     if not terms:
         raise ModelError("The model is empty. Write a line such as: ability =~ x1 + x2 + x3")
     return Syntax(source, tuple(terms), tuple(definitions), tuple(constraints), blocks)
+
+
+def item_lists(option: str, source: str) -> dict[str, list[str]]:
+    """Each factor's items, from text that says nothing else."""
+    syntax = parse(source)
+    if odd := [term for term in syntax.terms if term.op != "=~" or term.modifiers]:
+        raise syntax.error(odd[0].rhs, f"{option}= only lists each factor's items, as in f =~ x1 + x2 + x3.")
+    return {factor: [term.rhs.text for term in syntax.terms if term.lhs.text == factor] for factor in syntax.latent}

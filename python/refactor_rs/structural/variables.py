@@ -14,7 +14,8 @@ from ..core.errors import DataError, OptionError, SizeError, listed
 from ..core.options import suggestion, whole
 from ..core.threads import INLINE
 from ..core.types import Array, Data, Labels
-from ..data.columns import Columns, groups_of
+from ..data.categories import GAP, coded_like
+from ..data.columns import Codings, Columns, fitted_groups_of, groups_of
 from ..data.grid import stem
 from ..data.packed import pack
 from ..data.read import read
@@ -38,6 +39,7 @@ class Cases(NamedTuple):
     groups: tuple[Any, ...]
     ordered: Array
     notes: tuple[str, ...]
+    codings: Codings | None = None
 
 
 class Summary(NamedTuple):
@@ -76,11 +78,11 @@ def read_for(syntax: Syntax, reader: Callable[[list[str]], Responses]) -> Respon
         raise
 
 
-def _columns(syntax: Syntax, data: Data) -> Columns:
+def _columns(syntax: Syntax, data: Data, fitted: Codings | None = None) -> Columns:
     if isinstance(data, str) or hasattr(data, "__fspath__"):
         data = read_for(syntax, partial(read, data))
     refuse_matrix(data)
-    _check_names(syntax, (columns := Columns(data)).names)
+    _check_names(syntax, (columns := Columns(data, fitted)).names)
     return columns
 
 
@@ -96,7 +98,7 @@ def cases(syntax: Syntax, data: Data, settings: Settings) -> Cases:
     values = _values(syntax, columns := _columns(syntax, data), data)
     membership, groups = groups_of(columns, settings.group, _MOST_GROUPS)
     ordered, notes = _ordered(syntax, values, settings, columns)
-    return Cases(values, columns.rows, membership, groups, ordered, (*columns.notes, *notes))
+    return Cases(values, columns.rows, membership, groups, ordered, (*columns.notes, *notes), columns.codings)
 
 
 def _ordered(syntax: Syntax, values: Array, settings: Settings, columns: Columns) -> tuple[Array, list[str]]:
@@ -136,7 +138,11 @@ def summaries(syntax: Syntax, matrices: Any, n: Any, means: Any) -> tuple[list[S
     labels = tuple(matrices) if isinstance(matrices, Mapping) else tuple(range(1, len(n) + 1))
     parts = []
     for own in (matrices, n, [None] * len(labels) if means is None else means):
-        if len(own) != len(labels) or (isinstance(own, Mapping) and set(own) != set(labels)):
+        if (
+            not hasattr(own, "__len__")
+            or len(own) != len(labels)
+            or (isinstance(own, Mapping) and set(own) != set(labels))
+        ):
             raise OptionError(
                 f"Give a matrix, a size and any means for each of the groups {listed(labels, len(labels))}."
             )
@@ -170,26 +176,17 @@ def _summary(syntax: Syntax, matrix: Any, n: Any, mean: Any) -> Summary:
 
 def like(fitted: Cases, syntax: Syntax, data: Data, settings: Settings) -> Cases:
     """New respondents, in the groups of `fitted`."""
-    columns = _columns(syntax, data)
-    if fitted.groups and np.ndim(settings.group):
-        raise OptionError("The model's groups were given row by row. To score new data, fit it with a column's name.")
-    labels = columns.labels(str(settings.group)) if fitted.groups else [None] * len(columns.rows)
-    numbers = {"": -1} | {label: at for at, label in enumerate(fitted.groups or (None,))}
-    if unknown := [label for label in dict.fromkeys(labels) if label not in numbers]:
-        raise DataError(f"The group {unknown[0]!r} was not in the fitted data. Leave its respondents out.")
-    membership = np.array([numbers[label] for label in labels])
+    columns = _columns(syntax, data, fitted.codings)
+    membership = fitted_groups_of(columns, settings.group, fitted.groups)
     return fitted._replace(values=_values(syntax, columns, data), respondents=columns.rows, membership=membership)
 
 
 def as_codes(given: Cases, categories: Sequence[Array], names: Sequence[str]) -> Array:
-    """Ordinal columns as positions among their fitted `categories`. A category that the fit lost joins the next."""
+    """Ordinal columns as positions among their fitted `categories`."""
     values = given.values.copy()
-    for name, column, known in zip(names, values.T, categories, strict=True):
-        if len(known):
-            seen = ~np.isnan(column)
-            if len(odd := column[seen & ((column < known[0] - 1) | (column > known[-1] + 1))]):
-                raise DataError(
-                    f"{name!r} holds {odd[0]:g}, but was fitted from {known[0]:g} to {known[-1]:g}. Recode it."
-                )
-            column[seen] = np.minimum(np.searchsorted(known, column[seen]), len(known) - 1)
+    if ordinal := [at for at, known in enumerate(categories) if len(known)]:
+        levels = np.unique(np.concatenate(categories))
+        used = np.array([np.isin(levels, categories[at]) for at in ordinal])
+        codes = coded_like(levels, used, values[:, ordinal], [names[at] for at in ordinal]).T
+        values[:, ordinal] = np.where(codes == GAP, np.nan, codes)
     return values
