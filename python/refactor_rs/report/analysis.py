@@ -73,11 +73,15 @@ class Report(Result):
         """A row for each respondent, in the order of the data: score, error, rank interval and tier."""
         return tables.frame(self.score_columns)
 
-    def leaderboard(self, top: int | None = None) -> dict[str, Array]:
-        """The score columns, best first."""
+    @cached_property
+    def leaderboard_columns(self) -> dict[str, Array]:
         columns = self.score_columns
-        order = np.lexsort([columns[name] for name in ("rank", "linked_group") if name in columns])[:top]
+        order = np.lexsort([columns[name] for name in ("rank", "linked_group") if name in columns])
         return {name: column[order] for name, column in columns.items()}
+
+    def leaderboard(self, top: int | None = None) -> pd.DataFrame:
+        """`scores` by respondent, best first."""
+        return tables.frame(self.leaderboard_columns).set_index("respondent").iloc[:top]
 
     def summary(self) -> str:
         return terminal.one_screen(self)
@@ -133,7 +137,7 @@ class Report(Result):
 
     def scores_to_csv(self, path: str | PathLike[str]) -> None:
         """Write every respondent's score, best first. Labels stay text in a spreadsheet."""
-        export.write_columns(path, self.leaderboard())
+        export.write_columns(path, self.leaderboard_columns)
 
     def items_to_csv(self, path: str | PathLike[str]) -> None:
         """Write the item table."""

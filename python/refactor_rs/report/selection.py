@@ -54,7 +54,8 @@ def describe(result: Selection | SelectionComparison) -> Iterator[Block]:
         f"{kept}; {agreed:.0%} of splits ended with that many" if result.factors else "finds no model that replicates"
     )
     yield Lead(
-        f"{result.method} {found}.", "bad" if not result.factors else "good" if agreed >= result.cut else "mixed"
+        f"{result.method} {found}.",
+        "bad" if not result.factors else "good" if agreed >= result.cut and not fits_poorly(result.spread) else "mixed",
     )
     shares = ", ".join(f"{count or 'failed'} in {share:.0%}" for count, share in result.factor_shares.items())
     yield (

@@ -118,7 +118,7 @@ def fidelity(report: Report) -> str:
 
 
 def leaders(report: Report, most: int) -> Table:
-    board = {name: column.tolist() for name, column in report.leaderboard(most).items()}
+    board = {name: column[:most].tolist() for name, column in report.leaderboard_columns.items()}
     spans = [f"{best:,}–{worst:,}" for best, worst in zip(board["rank_best"], board["rank_worst"], strict=True)]
     columns = {"respondent": board["respondent"], "score": board["score"], "se": board["se"], "rank": board["rank"]}
     columns |= {"could be": spans, "tier": board["tier"]} | (

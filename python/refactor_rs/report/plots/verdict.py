@@ -85,10 +85,7 @@ def gain(report: Report | OneScore, ax: Axes | None = None) -> Axes:
 
 def leaderboard(report: Report | ItemResponseFit, ax: Axes | None = None, top: int = 30) -> Axes:
     """The highest scores by tier. Two whose bars do not overlap differ at about the 5% level."""
-    if hasattr(report, "leaderboard_columns"):
-        board = {"score" if name == "theta" else name: own[:top] for name, own in report.leaderboard_columns.items()}
-    else:
-        board = report.leaderboard(top)
+    board = {"score" if name == "theta" else name: own[:top] for name, own in report.leaderboard_columns.items()}
     places = np.arange(len(board["score"]))
     ax = axes(ax, (8, 1 + 0.22 * len(places)))
     for tier in np.unique(board["tier"]):
