@@ -105,7 +105,7 @@ def _lead(result: ModelFit) -> Lead:
 def _reading(result: ModelFit) -> Iterator[str]:
     """What is needed to read the groups and the factors rightly."""
     for at, (label, size) in enumerate(zip(result.groups, result.sizes, strict=False), 1):
-        yield f"Group {at} is {label!r}, with {counted(size, 'respondent')}."
+        yield f"Group {at} holds the {counted(size, 'respondent')} labelled {label!r}."
     if result.latent and not result.scores_are_comparable:
         yield "Each group has a scale of its own, so scores cannot be compared between groups."
     columns = result.columns
