@@ -25,6 +25,14 @@ class ModelComparison(Tabular):
     method: str
 
 
+def aic(loglik: float, parameters: float) -> float:
+    return -2 * loglik + 2 * parameters
+
+
+def bic(loglik: float, parameters: float, n: float) -> float:
+    return -2 * loglik + parameters * math.log(n)
+
+
 def p_value(chisq: float, df: float) -> float:
     from scipy.special import chdtrc
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeAlias
@@ -25,6 +25,13 @@ Codings: TypeAlias = dict[str, dict[str, float]]
 
 def _key(label: Any) -> str:
     return normalize("NFC", str(plain(label))).strip().casefold()
+
+
+def _looked_up(labels: list[Any], known: Mapping[str, float], refusal: Callable[[Any], str]) -> Array:
+    numbers = {label: known.get(_key(label)) for label in dict.fromkeys(labels)}
+    if unknown := [label for label, number in numbers.items() if number is None]:
+        raise DataError(refusal(unknown[0]))
+    return np.array([numbers[label] for label in labels])
 
 
 def _named(name: str, _: Array) -> str:
@@ -89,10 +96,11 @@ class Columns:
 
     def _number(self, name: str, at: int) -> Array:
         if self._fitted and name in self._fitted:
-            coding, labels = self._fitted[name] | {"": np.nan}, self.labels(name)
-            if odd := [label for label in dict.fromkeys(labels) if _key(label) not in coding]:
-                raise DataError(f"{name!r} holds {short(str(odd[0]))!r}, which the fitted data did not. Recode it.")
-            return np.array([coding[_key(label)] for label in labels], float)
+            return _looked_up(
+                self.labels(name),
+                self._fitted[name] | {"": np.nan},
+                lambda label: f"{name!r} holds {short(str(label))!r}, which the fitted data did not. Recode it.",
+            ).astype(float)
         series = None if self._frame is None or self._fitted is not None else self._frame.iloc[:, at]
         if series is not None and getattr(series.dtype, "ordered", False):
             self.ordered.add(name)
@@ -167,11 +175,11 @@ def groups_of(columns: Columns, group: Any, most: int, ordered: bool = False) ->
 
 
 def _membership(labels: list[Any], groups: tuple[Any, ...]) -> Array:
-    known = {_key(label): at for at, label in enumerate(groups)} | {"": -1}
-    numbers = {label: known.get(_key(label)) for label in dict.fromkeys(labels)}
-    if unknown := [label for label, number in numbers.items() if number is None]:
-        raise DataError(f"The group {unknown[0]!r} was not in the fitted data. Leave its respondents out.")
-    return np.array([numbers[label] for label in labels])
+    return _looked_up(
+        labels,
+        {_key(label): at for at, label in enumerate(groups)} | {"": -1},
+        lambda label: f"The group {label!r} was not in the fitted data. Leave its respondents out.",
+    )
 
 
 def fitted_groups_of(columns: Columns, group: Any, groups: tuple[Any, ...]) -> Array:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
@@ -42,15 +43,16 @@ def anchors_of(given: Any, items: Labels, unit_slopes: bool) -> dict[str, Array]
         raise OptionError(
             "anchors must be rows of an earlier fit's items, or a dict such as {'q1': {'a1': 1.2, 'd': 0.4}}."
         )
-    places, found = {str(item): at for at, item in enumerate(items)}, dict[str, Array]()
+    places = {str(item): at for at, item in enumerate(items)}
+    found: dict[str, Array] = defaultdict(lambda: np.full(len(items), np.nan))
     for item, own in table.items():
         for name, value in _parameters(item, own, unit_slopes).items() if str(item) in places else ():
-            found.setdefault(name, np.full(len(items), np.nan))[places[str(item)]] = value
+            found[name][places[str(item)]] = value
     if not np.isfinite(found.get("d1", np.nan)).any() or any(np.isinf(own).any() for own in found.values()):
         raise OptionError(
             "anchors must give finite values, with an intercept (d or d1) for at least one item in the data."
         )
-    return found
+    return dict(found)
 
 
 def anchored_categories(anchors: dict[str, Array], table: Categorical, items: Labels) -> dict[int, Array]:

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import math
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..association.images import image
-from ..core import tables
+from ..core import nested, tables
 from ..core.arrays import finite, real
 from ..core.errors import OptionError, SizeError
 from ..core.limits import check_cells
@@ -73,11 +72,11 @@ class ItemResponseFit(Reported):
 
     @property
     def aic(self) -> float:
-        return -2 * self.loglik + 2 * self.n_parameters
+        return nested.aic(self.loglik, self.n_parameters)
 
     @property
     def bic(self) -> float:
-        return -2 * self.loglik + self.n_parameters * math.log(self.n)
+        return nested.bic(self.loglik, self.n_parameters, self.n)
 
     def _by_item(self, columns: dict[str, Array]) -> dict[str, Array]:
         return {"item": tables.labels(self.labels), **columns}
@@ -156,7 +155,8 @@ class ItemResponseFit(Reported):
         people, rows = self._fitted, self._fitted.rows
         found = {name: own[people.patterns] for name, own in people.scores("eap").items()}
         found = {"respondent": tables.labels(people.labels)[rows], **found, **ranks(found["theta"], found["se"])}
-        return {name: own[np.argsort(-found["theta"], kind="stable")] for name, own in found.items()}
+        order = np.argsort(-found["theta"], kind="stable")
+        return {name: own[order] for name, own in found.items()}
 
     def leaderboard(self, top: int | None = None) -> pd.DataFrame:
         """EAP scores from the highest, with the ranks that each could hold and tiers that cannot be told apart."""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..core import tables
+from ..core import nested, tables
 from ..core.errors import ConvergenceError, OptionError, counted
 from ..core.limits import check_memory
 from ..core.options import one_of, resolve_seed, whole
@@ -68,11 +68,11 @@ class Classes(Reported):
 
     @property
     def aic(self) -> float:
-        return -2 * self.loglik + 2 * self.n_parameters
+        return nested.aic(self.loglik, self.n_parameters)
 
     @property
     def bic(self) -> float:
-        return _bic(self.loglik, self.n_parameters, self.n)
+        return nested.bic(self.loglik, self.n_parameters, self.n)
 
     @property
     def entropy(self) -> float:
@@ -100,10 +100,6 @@ class Classes(Reported):
         return tables.frame(self.columns)
 
 
-def _bic(loglik: float, parameters: int, n: int) -> float:
-    return -2 * loglik + parameters * math.log(n)
-
-
 def _entropy(chances: Array) -> float:
     return (
         1 + float((chances * np.log(chances + 1e-300)).sum(axis=1).mean()) / math.log(chances.shape[1])
@@ -119,9 +115,9 @@ def _row(found: Groups, clusters: bool) -> dict[str, float]:
     fit = {
         "loglik": found.loglik,
         "n_parameters": found.n_parameters,
-        "aic": -2 * found.loglik + 2 * found.n_parameters,
+        "aic": nested.aic(found.loglik, found.n_parameters),
     }
-    bic = _bic(found.loglik, found.n_parameters, len(found.membership))
+    bic = nested.bic(found.loglik, found.n_parameters, len(found.membership))
     return about | fit | {"bic": bic, "entropy": _entropy(found.membership), "starts_at_best": found.replicated}
 
 

@@ -7,6 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
+from ..core import nested
 from ..core.nested import p_value
 from ..core.types import Array
 from . import population
@@ -103,9 +104,9 @@ def _likelihoods(estimate: Estimate) -> dict[str, float]:
     return {
         "logl": logl,
         "unrestricted.logl": top,
-        "aic": -2 * logl + 2 * free,
+        "aic": nested.aic(logl, free),
         "aicc": -2 * logl + 2 * free * n / (n - free - 1) if n > free + 1 else math.nan,
-        "bic": -2 * logl + free * math.log(n),
+        "bic": nested.bic(logl, free, n),
         "bic2": -2 * logl + free * math.log((n + 2) / 24),
     }
 

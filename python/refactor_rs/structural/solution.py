@@ -126,11 +126,10 @@ class ModelFit(Reported):
     @property
     def scores_are_comparable(self) -> bool:
         """False if each group's factors have the mean 0, which hides the groups' differences."""
+        if not self.groups or "means" in self._job.sample.settings.group_equal:
+            return True
         columns = self.columns
-        means = (columns["op"] == "~1") & np.isin(columns["lhs"], self.latent)
-        return (
-            not self.groups or bool((columns["free"] & means).any()) or "means" in self._job.sample.settings.group_equal
-        )
+        return bool((columns["free"] & (columns["op"] == "~1") & np.isin(columns["lhs"], self.latent)).any())
 
     def scores(self, method: str = "regression", data: Data | None = None) -> pd.DataFrame:
         """Respondents by `latent`, for new `data` or for every row of the fitted data, from whatever each answered.
